@@ -1,0 +1,67 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalkit.measures.errors import UndefinedScoreWarning
+from evalkit.measures.update_ratio import update_counts, update_ratio
+
+SCRATCH = [9, 7, 5, 4, 2, 3, 2]
+
+
+def test_counts_are_those_of_first_reaching_the_best_scratch_error():
+    assert update_counts([5, 2, 3, 1], SCRATCH) == (2, 1, 4, 0.25)
+    ratio = update_ratio([5, 2, 3, 1], SCRATCH)
+    assert ratio == 0.25 and type(ratio) is float
+
+
+def test_update_counts_replace_positions():
+    counts = {"finetune_updates": [10, 30], "scratch_updates": [100, 200, 400]}
+    assert update_ratio([3, 1], [4, 2, 3], **counts) == 30 / 200
+
+
+def test_zero_if_pretraining_suffices_and_infinite_if_fine_tuning_never_arrives():
+    assert update_ratio([1], SCRATCH) == 0
+    assert update_ratio([5, 2.001], SCRATCH) == math.inf
+
+
+def test_missing_and_diverged_entries_reach_nothing_and_keep_their_place():
+    finetune = np.ma.array([np.nan, 0, np.inf, 1], mask=[0, 1, 0, 0])
+    assert update_counts(finetune, [np.nan, 3, 2, np.nan]) == (2, 3, 2, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("scratch", "cause"), [([1, 2, 1], "before any update"), ([np.nan, np.inf], "no finite RMSE")]
+)
+def test_undefined_is_nan_and_said_so(scratch, cause):
+    with pytest.warns(UndefinedScoreWarning, match=cause) as caught:
+        assert math.isnan(update_ratio([3, 2], scratch))
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("curve", "updates", "message"),
+    [
+        ([], None, "at least one"),
+        ([[1, 2]], None, r"shape \(1, 2\)"),
+        ([1, -1], None, "negative"),
+        (["a"], None, "numbers only"),
+        ([2, 1], [1], "one update count for each"),
+        ([2, 1], [5, 5], "rise"),
+        ([2, 1], [-1, 5], "rise"),
+        ([2, 1], [0, np.inf], "finite"),
+    ],
+)
+def test_bad_curves_are_refused(curve, updates, message):
+    with pytest.raises(ValueError, match=message):
+        update_ratio(curve, SCRATCH, finetune_updates=updates)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.floats(0, 10), min_size=1, max_size=20), st.integers(0, 5))
+def test_a_delayed_copy_of_the_scratch_curve_costs_the_delay(tail, delay):
+    scratch = [11, *tail]
+    n2 = scratch.index(min(scratch))
+    assert update_ratio([11] * delay + scratch, scratch) == (n2 + delay) / n2
