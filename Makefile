@@ -1,0 +1,51 @@
+# Needs only make and Python 3.11 or later. To choose the interpreter: make setup PYTHON=python3.12
+PYTHON ?= python3
+BIN := .venv/bin
+STAMP := .venv/.installed
+
+.PHONY: help setup lab report test lint notebooks lock
+
+help:
+	@echo 'make lab        open the workbook in JupyterLab'
+	@echo 'make report     write reports/latest; add options with ARGS="-p noise 0.01"'
+	@echo 'make test       run the tests and every notebook'
+	@echo 'make lint       run ruff and mypy'
+	@echo 'make notebooks  refresh the outputs stored in the notebooks'
+	@echo 'make setup      build or update .venv, as all of the above do first'
+	@echo 'make lock       bring requirements.lock in step with pyproject.toml'
+
+setup: $(STAMP)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+	"evalkit needs Python 3.11 or later. Name one: make setup PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+$(STAMP): pyproject.toml requirements.lock | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable '.[test]'
+	@touch $@
+
+lab: setup
+	$(BIN)/evalkit lab
+
+report: setup
+	$(BIN)/evalkit report --out reports/latest $(ARGS)
+
+test: setup
+	$(BIN)/python -m pytest --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg \
+		tests notebooks $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+notebooks: setup
+	$(BIN)/python tools/refresh_notebooks.py
+
+# Keeps every pin that still fits; ARGS=--upgrade moves them all. It does not depend on setup,
+# which fails while the lock file and pyproject.toml disagree.
+lock: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --extra test --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command 'make lock' --output-file requirements.lock $(ARGS)

@@ -1,0 +1,31 @@
+# From this folder: conda env create -f environment.yml && conda activate evalkit
+name: evalkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - hypothesis>=6.100
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - mypy>=1.11
+  - nbconvert-core>=7.16
+  - nbval>=0.11
+  - numpy>=2.0
+  - pandas>=2.2.2
+  - papermill>=2.6
+  - pytest>=8
+  - pyyaml>=6
+  - ruff>=0.6
+  - scipy>=1.14
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pysindy>=2.1
+  - pip
+  # PyPI has jaxlib wheels for Windows too, so JAX and what builds on it come from there.
+  - pip:
+      - jax>=0.10
+      - optax>=0.2.8
+      - reservoirpy>=0.4
+      - -e .
