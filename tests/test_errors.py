@@ -181,11 +181,12 @@ def test_extra_memory_is_small_in_any_layout(shape):
     shape=st.lists(st.integers(1, 5), min_size=1, max_size=3),
     width=st.integers(1, 30),
     gaps=st.sampled_from([0, 0.1, 0.7]),
+    offset=st.sampled_from([0, 5, 1e4]),
     seed=st.integers(0, 99),
 )
-def test_any_blocking_agrees_with_the_definitions(samples, shape, width, gaps, seed):
+def test_any_blocking_agrees_with_the_definitions(samples, shape, width, gaps, offset, seed):
     rng = np.random.default_rng(seed)
-    truth, forecast = rng.normal(5, 1, (2, samples, *shape))
+    truth, forecast = rng.normal(offset, 1, (2, samples, *shape))
     missing = rng.random(truth.shape) < gaps
     missing.reshape(samples, -1)[-2:, 0] = False
     truth[missing] = np.nan

@@ -17,6 +17,7 @@ from evalkit.checks import Array, as_floats, whole
 
 _BLOCK = 2**18  # elements held in float64 at a time, few enough to stay in the cache
 _WIDTH = 2**13  # the longest row of a block; BLAS would start threads for a much longer one
+_TINY = 1e-140  # a smaller norm may have lost squares to underflow
 _UNDEFINED = {
     "relative_l2": "Relative L2 is undefined: a sample of the truth is all zero. Use RMSE.",
     "r2": "R² is undefined: the truth does not vary between samples (axis 0). Use RMSE.",
@@ -78,7 +79,7 @@ def _score(
     if flat:
         y, guess = y.reshape(-1, 1), guess.reshape(-1, 1)
     with np.errstate(all="ignore"):
-        sums = _add_up(y, guess, relative="relative_l2" in names, centred="r2" in names)
+        sums = _add_up(y, guess, names)
     if sums.count == 0:
         _warn("The scores are undefined: all of the truth is missing.")
         return dict.fromkeys(names, math.nan)
@@ -137,13 +138,15 @@ class _Sums:
         self.samples += int(np.count_nonzero(counts))
 
 
-def _add_up(truth: NDArray[Any], forecast: NDArray[Any], *, relative: bool, centred: bool) -> _Sums:
+def _add_up(truth: NDArray[Any], forecast: NDArray[Any], names: tuple[str, ...]) -> _Sums:
     """Read each value once: strip by strip across a sample, block by block down the samples."""
     sums = _Sums()
+    relative, centred = "relative_l2" in names, "r2" in names
     strips = list(_strips(truth.shape[1:]))
     height = _BLOCK // min(truth[0].size, _WIDTH)
     kind = complex if np.iscomplexobj(truth) or np.iscomplexobj(forecast) else float
     buffers = np.empty((2, min(truth.size, _BLOCK)), kind)
+    ones = np.ones(min(truth[0].size, _WIDTH))
     # A sample that spans several strips is not whole until the last, so its totals wait here.
     waiting = np.zeros((3, len(truth) if len(strips) > 1 else 0))
 
@@ -156,7 +159,7 @@ def _add_up(truth: NDArray[Any], forecast: NDArray[Any], *, relative: bool, cent
             error -= y
             error = np.abs(error, out=error).real
             counts, missing = np.full(len(y), float(y.shape[1])), None
-            absolute = _column_sums(error).sum()
+            absolute = np.dot(error, ones[: y.shape[1]]).sum()
             if not math.isfinite(absolute):
                 if np.isinf(y).any():
                     raise ValueError("truth has an infinite value. Mark a missing value with NaN.")
@@ -169,13 +172,16 @@ def _add_up(truth: NDArray[Any], forecast: NDArray[Any], *, relative: bool, cent
             sums.count += int(counts.sum())
             sums.absolute += float(absolute)
             sums.error = math.hypot(sums.error, _norm(errors))
+            if not (relative or centred):
+                continue
+            sizes = _row_norms(y)
             if relative and len(strips) == 1:
-                sums.add_samples(errors, _row_norms(y), counts)
+                sums.add_samples(errors, sizes, counts)
             elif relative:
-                waiting[:2, rows] = np.hypot(waiting[:2, rows], (errors, _row_norms(y)))
+                waiting[:2, rows] = np.hypot(waiting[:2, rows], (errors, sizes))
                 waiting[2, rows] += counts
             if centred:
-                spread.add(y, missing)
+                spread.add(y, _norm(sizes), missing)
         if centred:
             sums.spread = math.hypot(sums.spread, spread.norm())
     if relative and len(strips) > 1:
@@ -184,34 +190,42 @@ def _add_up(truth: NDArray[Any], forecast: NDArray[Any], *, relative: bool, cent
 
 
 class _Spread:
-    """‖y - ȳ‖ of one strip, from d = y - (a value of the same column): ‖d‖² - Σ(Σd)²/n.
+    """‖y - ȳ‖ of one strip, from d = y - shift: its square is ‖d‖² - Σ(Σd)²/n over the columns.
 
-    The shift removes any offset before squaring, and makes a constant column exactly zero.
+    The shift is a value from the same column. It removes any offset before squaring, and makes a
+    constant column exactly zero. Data whose first block has little offset need none.
     """
 
     def __init__(self) -> None:
-        self.shift: Any = np.nan
+        self.shift: Any = np.nan  # NaN until a column has a value; None if no shift is needed
         self.totals: Any = 0.0
         self.counts: Any = 0
-        self.shifted = 0.0
+        self.size = 0.0
 
-    def add(self, y: NDArray[Any], missing: NDArray[np.bool_] | None) -> None:
-        """Take in a block, which is overwritten."""
-        if np.isnan(self.shift).any():
-            known = y[0] if missing is None else np.fmax.reduce(np.where(missing, np.nan, y))
-            self.shift = np.where(np.isnan(self.shift), known, self.shift)
-        y -= self.shift
-        if missing is not None:
-            y[missing] = 0
-        self.counts = self.counts + len(y) - (0 if missing is None else missing.sum(axis=0))
-        self.totals = self.totals + _column_sums(y)
-        self.shifted = math.hypot(self.shifted, _norm(_row_norms(y)))
+    def add(self, y: NDArray[Any], size: float, missing: NDArray[np.bool_] | None) -> None:
+        """Take in a block whose norm is `size`. The block is overwritten."""
+        ones, totals = np.ones(len(y)), None
+        if missing is None and np.isscalar(self.shift):
+            totals = np.dot(ones, y)
+            if _norm(totals) < 0.999 * math.sqrt(len(y)) * size:
+                self.shift = None
+        if self.shift is not None:
+            if np.isnan(self.shift).any():
+                known = y[0] if missing is None else np.fmax.reduce(np.where(missing, np.nan, y))
+                self.shift = np.where(np.isnan(self.shift), known, self.shift)
+            y -= self.shift
+            if missing is not None:
+                y[missing] = 0
+            size, totals = _norm(_row_norms(y)), None
+        self.counts += len(y) if missing is None else len(y) - missing.sum(axis=0)
+        self.totals = self.totals + (np.dot(ones, y) if totals is None else totals)
+        self.size = math.hypot(self.size, size)
 
     def norm(self) -> float:
-        if self.shifted == 0:
+        if self.size == 0:
             return 0.0
-        share = _norm(self.totals / np.sqrt(np.maximum(self.counts, 1))) / self.shifted
-        return self.shifted * math.sqrt(1 - share * share)
+        share = _norm(self.totals / np.sqrt(np.maximum(self.counts, 1))) / self.size
+        return self.size * math.sqrt(1 - share * share)
 
 
 def _strips(shape: tuple[int, ...]) -> Iterator[tuple[int | slice, ...]]:
@@ -234,16 +248,12 @@ def _load(block: NDArray[Any], buffer: NDArray[Any]) -> NDArray[Any]:
     return copy.reshape(len(block), -1)
 
 
-def _column_sums(block: NDArray[Any]) -> NDArray[Any]:
-    return np.einsum("ij->j", block)
-
-
 def _row_norms(block: NDArray[Any]) -> Array:
     """Return each row's 2-norm, rescaling the rows whose squares would leave float64's range."""
     if block.shape[1] == 1:
         return np.abs(block[:, 0])
     norms = np.sqrt(np.vecdot(block, block).real)
-    unsafe = ~((norms > 1e-140) & (norms < np.inf))
+    unsafe = ~((norms > _TINY) & (norms < np.inf))
     if unsafe.any():
         rows = np.abs(block[unsafe])
         scale = rows.max(axis=1).clip(1e-300, 1e300)
@@ -253,4 +263,5 @@ def _row_norms(block: NDArray[Any]) -> Array:
 
 
 def _norm(values: NDArray[Any]) -> float:
-    return float(_row_norms(values[None])[0])
+    norm = math.sqrt(np.einsum("i,i", values.conj(), values).real)
+    return norm if _TINY < norm < math.inf else float(_row_norms(values[None])[0])
