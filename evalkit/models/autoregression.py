@@ -1,0 +1,75 @@
+"""Linear autoregression."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from evalkit.checks import Array, as_series, whole
+from evalkit.models.base import Learned, Model
+
+MOST_ORDER, MOST_INPUTS = 40, 400  # of the search; `order` itself may be larger
+
+
+@dataclass(eq=False)
+class AutoRegression(Model):
+    """The next sample as a linear function of the last `order`, fitted by least squares.
+
+    By default the order is the one that best forecasts the last fifth of the training series.
+    The state is the last `order` samples, newest first.
+    """
+
+    order: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.order is not None:
+            whole(self.order, "order", most=1000)
+
+    def _learn(self, series: Array, dt: float) -> Learned:
+        n = series.shape[1]
+        as_series(series, "The training series", at_least=3 * (n + 1) * (self.order or 1) + 4)
+        order = self.order or _choose_order(series)
+        inputs, targets = _regression(series, order)
+        return {"weights": np.linalg.lstsq(inputs, targets, rcond=1e-13)[0], "order": order}
+
+    @property
+    def history_needed(self) -> int:
+        return int(self.learned["order"])
+
+    def _track(self, series: Array, first: int) -> Array:
+        return _windows(series[first + 1 - self.history_needed :], self.history_needed)
+
+    @property
+    def step(self) -> Partial:
+        return Partial(_step, self.learned["weights"])
+
+
+def _windows(series: Array, order: int) -> Array:
+    return np.hstack([series[order - 1 - lag : len(series) - lag] for lag in range(order)])
+
+
+def _regression(series: Array, order: int) -> tuple[Array, Array]:
+    windows = _windows(series[:-1], order)
+    return np.column_stack([np.ones(len(windows)), windows]), series[order:]
+
+
+def _choose_order(series: Array) -> int:
+    n = series.shape[1]
+    most = max(1, min(MOST_ORDER, MOST_INPUTS // n, len(series) // (5 * n)))
+    inputs, targets = _regression(series, most)
+    split = 4 * len(inputs) // 5
+    # The leading block of one QR factor serves every smaller order.
+    triangle = np.asarray(np.linalg.qr(np.hstack([inputs[:split], targets[:split]]), mode="r"))
+
+    def error(order: int) -> float:
+        size = 1 + order * n
+        weights = np.linalg.lstsq(triangle[:size, :size], triangle[:size, -n:], rcond=1e-13)[0]
+        return float(np.mean((inputs[split:, :size] @ weights - targets[split:]) ** 2))
+
+    return min(range(1, most + 1), key=error)
+
+
+def _step(weights: jax.Array, state: jax.Array) -> jax.Array:
+    return jnp.concatenate([weights[0] + state @ weights[1:], state[: -weights.shape[1]]])

@@ -1,0 +1,109 @@
+"""The dense structure: every variable may act on every other. Its limits, fit and filter."""
+
+import math
+
+import numpy as np
+from jax.tree_util import Partial
+
+from evalkit.checks import Array
+from evalkit.models.base import Learned
+from evalkit.models.nbeddyn import search, smoother, trapping
+from evalkit.models.nbeddyn.kalman import run_filter
+from evalkit.progress import progress
+
+MOST_DIM = 8
+MOST_ENTRIES = 30_000_000  # of the Jacobian: samples * dim * weights
+
+
+def learn(
+    series: Array,
+    dim: int,
+    bounded: bool,
+    starts: int,
+    iterations: int,
+    rng: np.random.Generator,
+    show: bool,
+) -> Learned:
+    _check_size(series, dim)
+    with progress("Fitting NbedDyn", starts + search.FINALISTS + 1, show) as bar:
+        best = search.search(series, dim, bounded, starts, iterations, rng, bar.update)
+    fit, metric, center = best.fit, np.eye(dim), np.zeros(dim)
+    if fit.parameters is not None:
+        metric, center = trapping.metric_and_center(fit.parameters, dim)
+        center = trapping.tighten(fit.weights, metric, center)
+    return {
+        "weights": fit.weights,
+        "h": fit.h,
+        "substeps": fit.substeps,
+        "ode_noise": best.ode_noise,
+        "data_noise": best.data_noise,
+        "metric": metric,
+        "center": center,
+        "converged": fit.converged,
+        "warning": _faults(best, series),
+    }
+
+
+def step(learned: Learned) -> Partial:
+    return _steps(learned)[0]
+
+
+def track(learned: Learned, series: Array) -> Array:
+    return run_filter(*_steps(learned), series, learned["ode_noise"], learned["data_noise"])[0]
+
+
+def _steps(learned: Learned) -> tuple[Partial, Partial]:
+    return smoother.steps(learned["weights"], learned["h"], learned["substeps"])
+
+
+def _check_size(series: Array, dim: int) -> None:
+    weights = dim * math.comb(dim + 2, 2)
+    if dim > MOST_DIM:
+        raise ValueError(
+            f"A dense NbedDyn with dim={dim} has {weights:,} coefficients, too many to fit. "
+            f"Use dim={MOST_DIM} or less."
+        )
+    if len(series) * dim * weights > MOST_ENTRIES:
+        raise ValueError(
+            f"The series is too long: with dim={dim}, the limit is "
+            f"{MOST_ENTRIES // (dim * weights):,} samples. Pass a part of it, or lower dim."
+        )
+    known, needed = (
+        int((~np.isnan(series)).sum(axis=0).min()),
+        max(50, 2 * weights // series.shape[1]),
+    )
+    if known < needed:
+        raise ValueError(
+            f"The training series is too short: it has {known} samples, and the {weights} "
+            f"coefficients of dim={dim} need {needed}. Pass a longer series, or lower dim."
+        )
+
+
+def _faults(best: search.Candidate, series: Array) -> str:
+    """Say, in words for the user, what is wrong with a fit."""
+    faults = []
+    if not best.fit.converged:
+        faults.append("The fit did not converge: raise `iterations`, or try another `dim`.")
+    plain_near = min(1.0, np.sqrt(np.nanmean(np.diff(series, axis=0) ** 2)))
+    if not best.errors[0] < 1.5 * plain_near or not best.errors[1] < 0.95 * np.nanmean(abs(series)):
+        faults.append(
+            f"The fit is poor: {best.lead} samples ahead it forecasts the training series no "
+            "better than the mean does. The series may be mostly noise, or need another `dim`."
+        )
+    elif best.errors[0] > 1000 * (noise := _noise_ceiling(series)):
+        faults.append(
+            f"The fit is only approximate: its one-step error is {best.errors[0]:.0e} standard "
+            f"deviations, where the noise is below {noise:.0e}. A larger `dim` or more `starts` "
+            "may help."
+        )
+    return " ".join(faults)
+
+
+def _noise_ceiling(series: Array) -> float:
+    """High-order differences remove a smooth signal, and leave white noise at a known gain."""
+    levels = [1.0]
+    for order in range(1, 13):
+        differences = np.diff(series, order, axis=0)
+        if (known := differences[~np.isnan(differences)]).size > 10:
+            levels.append(1.48 * np.median(abs(known)) / math.comb(2 * order, order) ** 0.5)
+    return max(min(levels), 1e-10)

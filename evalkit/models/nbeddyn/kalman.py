@@ -1,0 +1,69 @@
+"""An extended Kalman filter: the ODE's state at each sample, from the past alone."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from evalkit.checks import Array
+from evalkit.dynamics.engine import compiled, pad
+
+CHUNK = 1024
+SURPRISE = 36.0  # a squared innovation this many variances large means that the filter is lost
+
+
+def run_filter(
+    step: Partial, rough: Partial, series: Array, ode_noise: Array, data_noise: Array
+) -> tuple[Array, Array, Array]:
+    """Return the states (time, dim), the innovations (time, n) and their expected variances.
+
+    States are standardised, so the filter begins at zero with unit variance. `ode_noise` is a
+    covariance (dim, dim) and `data_noise` holds variances (n,). Gaps are stepped over.
+    `rough` is a cheaper version of `step`, good enough for the Jacobian.
+    """
+    dim = len(ode_noise)
+    belief, parts = (np.zeros(dim), np.eye(dim)), []
+    for first in range(0, len(series), CHUNK):
+        rows = series[first : first + CHUNK]
+        belief, part = _filter_chunk(step, rough, belief, pad(rows, CHUNK), ode_noise, data_noise)
+        parts.append(part)
+    states, innovations, variances = (
+        np.concatenate(p)[: len(series)] for p in zip(*parts, strict=True)
+    )
+    return states, innovations, variances
+
+
+@compiled
+def _filter_chunk(
+    step: Partial,
+    rough: Partial,
+    belief: tuple,
+    rows: jax.Array,
+    ode_noise: jax.Array,
+    data_noise: jax.Array,
+) -> tuple:
+    dim, n = len(ode_noise), len(data_noise)
+    eye = jnp.eye(dim)
+
+    def assimilate(belief: tuple, row: jax.Array) -> tuple:
+        state, spread = belief
+        innovation, variance = row - state[:n], jnp.diag(spread)[:n] + data_noise
+        surprise = jnp.max(jnp.where(jnp.isnan(row), 0, innovation**2 / variance))
+        doubt = jnp.minimum(jnp.nansum(innovation**2), 1.0)
+        spread += jnp.where(surprise > SURPRISE, doubt, 0) * eye
+        for j in range(n):
+            gain = jnp.where(jnp.isnan(row[j]), 0, spread[j] / (spread[j, j] + data_noise[j]))
+            state += gain * jnp.where(jnp.isnan(row[j]), 0, row[j] - state[j])
+            spread -= gain[:, None] * spread[j]
+
+        slope, ahead = jax.jacfwd(rough)(state), step(state)
+        size = jnp.trace(spread)
+        # Linearising errs by about size², which keeps an unsure filter from growing sure too soon.
+        spread = slope @ spread @ slope.T + ode_noise + 1e-3 * jnp.minimum(size, 1) ** 2 * eye
+        spread = (spread + spread.T) / 2 * jnp.minimum(1, 10 * dim / jnp.trace(spread))
+        sane = jnp.abs(ahead).max() < 30 * (1 + jnp.nansum(jnp.abs(row)))
+        sane &= jnp.isfinite(spread).all()  # else begin again
+        belief = jnp.where(sane, ahead, 0), jnp.where(sane, spread, eye)
+        return belief, (state, innovation, variance)
+
+    return jax.lax.scan(assimilate, belief, rows)

@@ -1,0 +1,69 @@
+"""The linear-quadratic ODE inside NbedDyn.
+
+With w = (1, u), the field is du/dt = W @ terms(w): one row of W for each variable, and one column
+for each product w[j] * w[k] with j <= k. The same field as a symmetric tensor is T[i] = w' T w.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from evalkit.checks import Array
+from evalkit.dynamics.integrate import advance
+
+
+def terms(state: Any) -> Any:
+    """Return 1, each variable and each product of two, for NumPy or JAX states (..., dim)."""
+    xp = state.__array_namespace__()
+    w = xp.concat([xp.ones_like(state[..., :1]), state], axis=-1)
+    return xp.concat([w[..., j : j + 1] * w[..., j:] for j in range(w.shape[-1])], axis=-1)
+
+
+def term_names(names: list[str]) -> list[str]:
+    """Name the columns of `terms`."""
+    w = ["", *names]
+    pairs = zip(*np.triu_indices(len(w)), strict=True)
+    return [f"{w[j]}²" if j == k > 0 else f"{w[j]} {w[k]}".strip() for j, k in pairs]
+
+
+def field(weights: jax.Array, state: jax.Array) -> jax.Array:
+    return terms(state) @ weights.T
+
+
+def step(weights: jax.Array, h: jax.Array, substeps: jax.Array, state: jax.Array) -> jax.Array:
+    """Advance by `h`, with sub-steps that follow a bound on the Jacobian's norm."""
+    dim = len(state)
+    linear, quadratic = weights[:, 1 : dim + 1], weights[:, dim + 1 :]
+    size = jnp.linalg.norm
+    rate = size(linear) + 2 * size(quadratic) * size(state)
+    # RK4 is stable up to h * rate = 2.8, and this bound is a generous one.
+    return advance(lambda u: field(weights, u), state, h, substeps, rate / 2)
+
+
+def to_tensor(weights: Array, inputs: int | None = None) -> Array:
+    """Return the symmetric tensor (rows, inputs + 1, inputs + 1) of the same field."""
+    size = (inputs or len(weights)) + 1
+    tensor = np.zeros((len(weights), size, size))
+    tensor[:, *np.triu_indices(size)] = weights / 2
+    return tensor + tensor.swapaxes(1, 2)
+
+
+def from_tensor(tensor: Any) -> Any:
+    """Return the weights of a NumPy or JAX tensor, which need not be symmetric."""
+    j, k = np.triu_indices(tensor.shape[1])
+    return (tensor[:, j, k] + tensor[:, k, j]) * np.where(j == k, 0.5, 1.0)
+
+
+def substitute(tensor: Any, matrix: Any, shift: Any) -> Any:
+    """Rewrite a tensor in v as one in u, where v = matrix @ u + shift. Rows are left alone."""
+    xp = tensor.__array_namespace__()
+    lift = xp.concat([xp.eye(1, len(shift) + 1), xp.concat([shift[:, None], matrix], axis=1)])
+    return lift.T @ tensor @ lift
+
+
+def transform(weights: Array, matrix: Array, shift: Array) -> Array:
+    """Return the weights of the same ODE in the coordinates matrix @ u + shift."""
+    inverse = np.linalg.inv(matrix)
+    return matrix @ from_tensor(substitute(to_tensor(weights), inverse, -inverse @ shift))
