@@ -1,0 +1,100 @@
+"""The look that all figures share. Figures are made without pyplot, so no setting is global."""
+
+import io
+import itertools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import matplotlib.figure
+import numpy as np
+
+from evalkit.scorecard import Comparison, Scorecard
+
+Cards = Scorecard | Comparison | Iterable[Scorecard] | Mapping[str, Scorecard]
+
+# Okabe and Ito's palette, extended with Paul Tol's; both suit colour-blind readers.
+TRUTH, BLUE, RED, GREEN, ORANGE, GREY = (
+    "#222222",
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#999999",
+)
+COLOURS = {
+    "NbedDyn": BLUE,
+    "NbedDyn, unconstrained": RED,
+    "Persistence": GREY,
+    "AutoRegression": ORANGE,
+    "ESN": GREEN,
+    "NVAR": "#CC79A7",
+    "SparseRegression": "#56B4E9",
+    "Analog": "#999933",
+    "RNN": "#882255",
+    "LatentODE": "#332288",
+}
+
+
+class Figure(matplotlib.figure.Figure):
+    """A Matplotlib figure that shows itself in a notebook."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png", pil_kwargs={"compress_level": 1})
+        return buffer.getvalue()
+
+
+def figure(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.5, 3.2), **options: Any
+) -> tuple[Figure, Any]:
+    """Like `pyplot.subplots`, in the workbook's style. End a cell with the figure to show it."""
+    fig = Figure(figsize=size, dpi=96, layout="constrained")
+    axes = fig.subplots(rows, columns, **options)
+    for ax in np.ravel(axes):
+        ax.spines[["top", "right"]].set_visible(False)
+    return fig, axes
+
+
+def panels(count: int, height: float = 2.4, **options: Any) -> tuple[Figure, list[Any]]:
+    """A grid of `count` axes, at most four abreast."""
+    rows = -(-count // 4)
+    columns = -(-count // rows)
+    size = (max(4.5, 2.4 * columns), height * rows + 0.3)
+    fig, axes = figure(rows, columns, size, squeeze=False, **options)
+    for index in range(count, axes.size):
+        axes.flat[index].remove()
+        axes.flat[index - columns].tick_params(labelbottom=True)
+    return fig, list(axes.flat[:count])
+
+
+def coloured(cards: Cards) -> list[tuple[Scorecard, str]]:
+    """Pair each card with its model's own colour, or a free one if that is taken."""
+    if isinstance(cards, Comparison):
+        cards = cards.cards
+    if isinstance(cards, Mapping):
+        cards = cards.values()
+    listed = [cards] if isinstance(cards, Scorecard) else list(cards)
+    if not listed:
+        raise ValueError("There is no scorecard to draw: every model failed. See their notes.")
+    wanted = [
+        COLOURS.get(
+            type(card.model).__name__
+            + ", unconstrained" * (getattr(card.model, "bounded", None) is False)
+        )
+        for card in listed
+    ]
+    free = itertools.cycle([c for c in reversed(COLOURS.values()) if c not in wanted] or [TRUTH])
+    return [
+        (card, colour if colour and colour not in wanted[:index] else next(free))
+        for index, (card, colour) in enumerate(zip(listed, wanted, strict=True))
+    ]
+
+
+def text(words: object) -> str:
+    """Keep a user's name from being read as mathematics, or hidden for a leading underscore."""
+    plain = str(words).replace("$", r"\$")
+    return " " + plain if plain.startswith("_") else plain
+
+
+def legend(fig: Figure, ax: Any) -> None:
+    fig.legend(*ax.get_legend_handles_labels(), loc="outside right upper", frameon=False)

@@ -1,0 +1,77 @@
+"""Controls that redraw one picture. Each widget wraps a plain function, which tests can call."""
+
+import html
+from collections.abc import Callable
+from typing import Any
+
+import ipywidgets
+from numpy.typing import ArrayLike
+
+from evalkit.display import plot
+from evalkit.display.style import Cards, Figure, coloured
+
+
+class Explorer(ipywidgets.VBox):
+    """Controls above a picture that `draw(**values)` remakes whenever one of them moves.
+
+    A control is a widget, a list of choices, or a slider given as (low, high, step) or
+    (low, high, step, first value). Where widgets cannot run, the first picture is shown instead.
+    """
+
+    def __init__(self, draw: Callable[..., Figure], **controls: Any) -> None:
+        self.draw = draw
+        self.controls = {name: _control(name, spec) for name, spec in controls.items()}
+        self.picture = ipywidgets.Image(format="png", layout={"max_width": "100%"})
+        self.fault = ipywidgets.HTML()
+        self.redraw()
+        for control in self.controls.values():
+            control.observe(self._on_change, "value")
+        row = ipywidgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"})
+        super().__init__([row, self.fault, self.picture], layout={"align_items": "flex-start"})
+
+    def redraw(self) -> None:
+        values = {name: control.value for name, control in self.controls.items()}
+        self.picture.value = Figure._repr_png_(self.draw(**values))
+
+    def _on_change(self, _: Any) -> None:
+        try:
+            self.redraw()
+            self.fault.value = ""
+        except Exception as error:  # Jupyter would hide it in a log
+            self.fault.value = f"<b>Could not draw this:</b> {html.escape(str(error))}"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        still = {"image/png": bytes(self.picture.value), "text/plain": "<interactive figure>"}
+        return super()._repr_mimebundle_(**options) | still
+
+
+def _control(name: str, spec: Any) -> ipywidgets.ValueWidget:
+    if isinstance(spec, ipywidgets.ValueWidget):
+        return spec
+    label = {"description": name.replace("_", " "), "style": {"description_width": "initial"}}
+    if isinstance(spec, list):
+        return ipywidgets.Dropdown(options=spec, **label)
+    low, high, step, *first = spec
+    slider = (
+        ipywidgets.IntSlider if all(isinstance(v, int) for v in spec) else ipywidgets.FloatSlider
+    )
+    value = first[0] if first else low
+    return slider(value, min=low, max=high, step=step, continuous_update=False, **label)
+
+
+def forecast(cards: Cards) -> Explorer:
+    """Drag a forecast's origin through the test part, and stretch its lead."""
+    listed = [card for card, _ in coloured(cards)]
+    length = len(listed[0].data.test)
+    return Explorer(
+        lambda origin, lead: plot.forecast(listed, origin, lead),
+        origin=(0, length * 3 // 4, 1),
+        lead=(1, length, 1, max(1, length // 2)),
+    )
+
+
+def attractor(trajectories: dict[str, ArrayLike], labels: list[str] | None = None) -> Explorer:
+    """Turn one or more attractors."""
+    return Explorer(
+        lambda angle: plot.attractor(trajectories, angle, labels), angle=(-180, 180, 5, -60)
+    )

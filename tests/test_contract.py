@@ -1,0 +1,99 @@
+"""What every built-in model promises."""
+
+import dataclasses
+import warnings
+
+import jax
+import numpy as np
+import pytest
+
+import evalkit as ek
+
+MODELS = [ek.Persistence(), ek.AutoRegression(), ek.NbedDyn(starts=2)]
+
+
+def fresh(model):
+    return dataclasses.replace(model)
+
+
+def fit(model, data):
+    with warnings.catch_warnings(action="ignore", category=ek.FitWarning):
+        return fresh(model).fit(data.train[:1500], dt=data.dt)
+
+
+@pytest.fixture(scope="module", params=MODELS, ids=lambda model: type(model).__name__)
+def model(request, noisy):
+    return fit(request.param, noisy)
+
+
+def test_shapes_and_types(model, noisy):
+    forecast, state = model.forecast(noisy.train[:, 0], 7), model.encode(noisy.train)
+    assert type(forecast) is np.ndarray and forecast.dtype == np.float64
+    assert forecast.shape == (7, 1) and model.simulate(state, 5).shape == (5, len(state))
+    assert model.start.shape == state.shape
+
+
+def test_the_same_seed_gives_the_same_model(model, noisy):
+    again = fit(model, noisy)
+    np.testing.assert_array_equal(again.forecast(noisy.test, 9), model.forecast(noisy.test, 9))
+
+
+def test_future_samples_change_no_forecast(model, noisy):
+    test = noisy.test[:200]
+    changed = np.concatenate([test[:120], 5 - test[120:]])
+    first, second = (
+        ek.evaluate(model, ek.Dataset(noisy.train[-500:], part, noisy.dt), steps=100).forecasts
+        for part in (test, changed)
+    )
+    np.testing.assert_array_equal(first[:121], second[:121])
+    assert not np.array_equal(first[121], second[121])
+    alone = model.forecast(np.concatenate([noisy.train[-500:], test[:120]]), 4)
+    np.testing.assert_allclose(first[120, :4], alone, atol=1e-6)
+
+
+def test_new_lengths_compile_nothing(model, noisy):
+    model.forecast(noisy.train[:300], 5)
+    with jax.no_tracing():
+        assert len(model.forecast(noisy.train[:1777], 33)) == 33
+
+
+@pytest.mark.parametrize(
+    ("series", "dt", "words"),
+    [
+        (np.ones((500, 1, 1)), 1, "shape"),
+        ([1.0], 1, "too short"),
+        (np.ones(500), 1, "constant"),
+        (np.append(np.arange(500), np.inf), 1, "infinite at sample 500"),
+        (["a", "b"], 1, "numbers"),
+        (np.arange(500), 0, "dt must be"),
+        (np.arange(500), -1, "dt must be"),
+    ],
+)
+def test_bad_training_input_leaves_the_model_as_it_was(model, series, dt, words):
+    before = model.learned
+    with pytest.raises(ValueError, match=words):
+        model.fit(series, dt=dt)
+    assert model.learned is before
+
+
+def test_bad_forecast_input(model, noisy):
+    with pytest.raises(ek.NotFittedError, match="fit"):
+        fresh(model).forecast(noisy.train, 3)
+    with pytest.raises(ValueError, match=r"shape \(time, 1\)"):
+        model.forecast(noisy.states, 3)
+    with pytest.raises(ValueError, match="steps"):
+        model.forecast(noisy.train, 0)
+    with pytest.raises(ValueError, match="too short"):
+        model.forecast([], 3)
+
+
+def test_gaps_are_handled_or_refused(model, noisy):
+    history = noisy.train.copy()
+    history[-3:] = np.nan
+    if model.handles_gaps:
+        np.testing.assert_allclose(
+            model.forecast(history, 1), model.forecast(noisy.train[:-3], 4)[3:], atol=1e-6
+        )
+    else:
+        with pytest.raises(ValueError, match="gaps"):
+            model.forecast(history, 1)

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+import evalkit as ek
+from evalkit.measures.skill import valid_steps
+
+
+def test_persistence_is_scored_from_every_origin_against_the_clean_truth(noisy_table, noisy):
+    card = noisy_table.cards["Persistence"]
+    for lead in (1, 4, 100):
+        error = noisy.truth[lead - 1 :] - noisy.observed[3999:-lead]
+        assert card.by_lead["rmse"][lead] == pytest.approx(np.sqrt(np.mean(error**2)))
+        assert card.by_lead["mae"][lead] == pytest.approx(np.mean(abs(error)))
+
+
+def test_bounded_and_on_the_attractor_are_apart(noisy_table):
+    assert list(noisy_table["bounded"]) == [1, 1, 1]
+    assert list(noisy_table["on_attractor"]) == [1, 0, 0]
+
+
+def test_autoregression_has_the_exponent_of_its_largest_root():
+    t = np.arange(300)
+    y = 0.98**t * np.cos(0.3 * t)
+    card = ek.evaluate(ek.AutoRegression(2), ek.Dataset(y[:200], y[200:], dt=0.5), steps=5000)
+    assert card.summary()["lyapunov"] == pytest.approx(np.log(0.98) / 0.5, abs=1e-3)
+    assert card.by_lead["rmse"].max() < 1e-12
+
+
+def test_a_model_that_blows_up_is_a_result():
+    y = 1.2 ** np.arange(60)
+    card = ek.evaluate(ek.AutoRegression(1), ek.Dataset(y[:50], y[50:], dt=1))
+    assert card.summary()["bounded"] == 0 and np.isnan(card.summary()["lyapunov"])
+    assert "undefined" in repr(card)
+
+
+def test_valid_time():
+    ramp = np.arange(1, 11)[:, None] / 10 + 0.01
+    assert valid_steps([0 * ramp] * 3, np.array([ramp, ramp / 2, ramp * 2]), np.ones(1)) == (
+        4,
+        True,
+    )
+    assert valid_steps([ramp, ramp[:3]], np.array([ramp, ramp]), np.ones(1)) == (10, False)
+    assert valid_steps([ramp], np.array([ramp * np.nan]), np.ones(1)) == (1, True)
+
+
+def test_a_failed_model_is_a_row_and_names_stay_text(noisy):
+    table = ek.compare({"=<b>$x$": ek.Persistence(), "big": ek.NbedDyn(dim=99)}, noisy, steps=100)
+    assert "too many" in table.loc["big", "note"] and list(table.cards) == ["=<b>$x$"]
+    assert "<b>" not in table._repr_html_() and "\n'=<b>" in table.to_safe_csv()
+
+
+def test_bad_input(noisy):
+    with pytest.raises(ValueError, match="dt=1"):
+        ek.evaluate(ek.Persistence().fit(noisy.train), noisy)
+    with pytest.raises(ValueError, match="lead"):
+        ek.evaluate(ek.Persistence(), noisy, leads=[2000])
+    with pytest.raises(TypeError, match="Dataset"):
+        ek.evaluate(ek.Persistence(), noisy.train)

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+import evalkit as ek
+from evalkit.measures.boundedness import judge_runs
+
+
+def test_lorenz63():
+    spectrum = ek.lyapunov_spectrum(ek.Lorenz63(), steps=200_000)
+    np.testing.assert_allclose(spectrum.exponents, [0.906, 0, -14.572], atol=0.02)
+    assert spectrum.exponents.sum() == pytest.approx(-41 / 3, abs=1e-3)
+    assert spectrum.kaplan_yorke == pytest.approx(2.062, abs=0.003)
+    assert 0 < spectrum.uncertainty[0] < 0.02
+    assert spectrum.times[-1] == pytest.approx(2000)
+
+
+def test_lorenz96():
+    spectrum = ek.lyapunov_spectrum(ek.Lorenz96(), steps=30_000)
+    assert spectrum.exponents[0] == pytest.approx(1.69, abs=0.15)
+    assert spectrum.exponents.sum() == pytest.approx(-40, abs=0.01)
+    assert spectrum.kaplan_yorke == pytest.approx(27.1, abs=0.7)
+
+
+def test_rossler_contracts_fast_enough_to_need_frequent_orthonormalising():
+    spectrum = ek.lyapunov_spectrum(ek.Rossler(), steps=50_000)
+    np.testing.assert_allclose(spectrum.exponents, [0.071, 0, -5.39], atol=0.02)
+
+
+@pytest.mark.parametrize("wrap", [list, np.array], ids=["compiled", "called back"])
+def test_a_decaying_linear_system_gives_its_eigenvalues(wrap):
+    system = ek.System(lambda u: wrap([-u[0] + 5 * u[1], -3 * u[1]]), [1, 1], dt=0.01)
+    spectrum = ek.lyapunov_spectrum(system, steps=101, state=[1, 1])
+    np.testing.assert_allclose(spectrum.exponents, [-1, -3], atol=1e-5)
+    assert spectrum.kaplan_yorke == 0
+
+
+def test_a_stable_fixed_point_is_not_chaotic():
+    exponents = ek.lyapunov_spectrum(ek.Lorenz63(rho=0.5)).exponents
+    assert exponents[0] == pytest.approx((-11 + np.sqrt(101)) / 2, abs=1e-4)
+
+
+def test_divergence_leaves_the_exponents_undefined():
+    spectrum = ek.lyapunov_spectrum(ek.System(lambda u: u**2, [1.0], dt=0.01), state=[1.0])
+    assert np.isnan(spectrum.exponents).all()
+    assert spectrum.diverged_at == pytest.approx(1, abs=0.15)
+
+
+def test_verdicts_on_free_runs():
+    t = np.arange(1000.0)
+    wave = np.sin(t / 3)
+    paths = [wave, 0 * t, 1e7 * np.exp(-t / 20) + wave, 0 * t + 500, t, np.where(t < 9, t, np.nan)]
+    runs = judge_runs(np.array(paths)[..., None], np.ones((6, 1000)), np.zeros(6), wave[:, None], 2)
+    assert list(runs.bounded) == [True, True, True, True, False, False]
+    assert list(runs.on_attractor) == [True, False, True, False, False, False]
+    np.testing.assert_array_equal(runs.lyapunov, [0.5] * 4 + [np.nan] * 2)
+    assert runs.diverged_at[-1] == 20
+
+
+def test_far_starts_do_not_depend_on_units(clean):
+    units = np.array([1e-6, 1, 1e6])
+    starts = ek.far_starts(clean.states, [10, 1000])
+    np.testing.assert_allclose(ek.far_starts(clean.states * units, [10, 1000]), starts * units)
+    standard = (starts - clean.states.mean(axis=0)) / clean.states.std(axis=0)
+    np.testing.assert_allclose(np.sqrt(np.mean(standard**2, axis=1)), [10, 1000])

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import evalkit as ek
+from evalkit.models.nbeddyn import quadratic, trapping
+
+
+def errors(model, data, leads=(1, 4, 50, 100)):
+    forecasts = model.forecast_each(data.observed[:-100], len(data.train) - 1, 100)
+    return np.array(
+        [ek.rmse(data.truth[k - 1 :][: len(forecasts)], forecasts[:, k - 1]) for k in leads]
+    )
+
+
+def test_clean_lorenz63(clean_model, clean):
+    assert (errors(clean_model, clean) < [1.3e-10, 2.8e-9, 1e-7, 1e-6]).all()
+    assert clean_model.converged and not clean_model.fit_warning
+    exponents = ek.lyapunov_spectrum(clean_model, steps=50_000).exponents
+    np.testing.assert_allclose(exponents, [0.906, 0, -14.572], atol=0.03)
+
+
+def test_noisy_lorenz63(noisy_table):
+    row = noisy_table.loc["NbedDyn"]
+    assert row["rmse_1"] < 0.02 and row["rmse_100"] < 1  # the noise itself is 0.079
+    assert row["lyapunov"] == pytest.approx(0.906, abs=0.03)
+    assert row["bounded_far"] == row["on_attractor_far"] == 1
+
+
+def test_latents_are_a_linear_mixture_of_the_hidden_variables(clean_model, clean):
+    states = np.column_stack([clean_model.track(clean.train, 200), np.ones(3800)])
+    hidden = clean.states[200:4000]
+    assert abs(states @ np.linalg.lstsq(states, hidden)[0] - hidden).max() < 1e-3
+
+
+@pytest.mark.parametrize(("scale", "offset", "dt"), [(1e-8, 0, 3600.0), (1e8, 1e11, 1e-6)])
+def test_units_do_not_matter(clean, scale, offset, dt):
+    data = ek.Dataset(clean.train * scale + offset, clean.test * scale + offset, dt)
+    model = ek.NbedDyn(seed=1).fit(data.train, dt=dt)
+    assert (errors(model, data) / scale < [1e-8, 1e-7, 1e-5, 1e-5]).all()
+    assert model.certificate().holds
+    exponents = ek.lyapunov_spectrum(model).exponents
+    assert exponents.sum() * dt == pytest.approx(-41 / 300, rel=1e-3)
+
+
+@pytest.mark.parametrize("columns", [[1], [0, 2], [0, 1, 2]])
+def test_other_observed_variables(clean, columns):
+    data = ek.Dataset(clean.states[:4000, columns], clean.states[4000:, columns], clean.dt)
+    assert errors(ek.NbedDyn().fit(data.train, dt=data.dt), data)[-1] < 1e-5
+
+
+def test_a_fully_observed_system_gives_its_own_equations(clean):
+    model = ek.NbedDyn().fit(clean.states[:1500], dt=clean.dt)
+    assert model.equations(["x", "y", "z"]).splitlines() == [
+        "dx/dt = - 10 x + 10 y",
+        "dy/dt = 28 x - 1 y - 1 x z",
+        "dz/dt = - 2.67 z + 1 x y",
+    ]
+
+
+def test_rossler_is_approximated_and_said_to_be():
+    data = ek.observe(ek.Rossler(), 0, train=1500, test=500)
+    with pytest.warns(ek.FitWarning, match="approximate"):
+        model = ek.NbedDyn().fit(data.train, dt=data.dt)
+    assert errors(model, data)[-1] < 0.2 * data.train.std() and model.certificate().holds
+
+
+def test_the_certificate_is_true_of_the_vector_field(noisy_model):
+    proof, rng = noisy_model.certificate(), np.random.default_rng(0)
+    assert proof.holds
+    for size in np.geomspace(1.0001, 1e4, 300):
+        v = rng.standard_normal(3) * noisy_model.units
+        v *= size * proof.radius / np.sqrt(v @ proof.metric @ v)
+        assert v @ proof.metric @ noisy_model.vector_field(proof.center + v) < 0
+
+
+def test_the_integrator_respects_the_certificate(noisy_model, noisy):
+    proof = noisy_model.certificate()
+    for start in ek.far_starts(noisy_model.track(noisy.train), [1000] * 5):
+        energy = proof.energy(noisy_model.simulate(start, 2000))
+        assert (np.diff(energy)[energy[:-1] > proof.radius**2] < 0).all()
+        assert energy[-1] < proof.radius**2
+
+
+@given(st.integers(0, 10_000), st.integers(1, 3))
+def test_any_parameters_give_a_bounded_ode(seed, dim):
+    parameters = np.random.default_rng(seed).standard_normal(len(trapping.first_guess(dim)))
+    for equivalent in (parameters, trapping.recenter(parameters, dim)):
+        weights = trapping._linearise(parameters, dim=dim)[0].reshape(dim, -1)
+        assert trapping.certify(weights, *trapping.metric_and_center(equivalent, dim)).holds
+
+
+@given(st.integers(0, 10_000))
+def test_a_change_of_coordinates_keeps_the_ode(seed):
+    rng = np.random.default_rng(seed)
+    weights, (shift, state) = rng.standard_normal((3, 10)), rng.standard_normal((2, 3))
+    matrix = 4 * np.eye(3) + rng.uniform(-1, 1, (3, 3))
+    moved = quadratic.transform(weights, matrix, shift) @ quadratic.terms(matrix @ state + shift)
+    np.testing.assert_allclose(moved, matrix @ weights @ quadratic.terms(state), atol=1e-10)
+
+
+def test_an_unconstrained_fit_forecasts_but_has_no_proof(noisy):
+    model = ek.NbedDyn(bounded=False).fit(noisy.train, dt=noisy.dt)
+    assert errors(model, noisy)[0] < 0.025 and not model.certificate().holds
+
+
+def test_a_fit_cut_short_says_so(clean):
+    with pytest.warns(ek.FitWarning, match="did not converge"):
+        model = ek.NbedDyn(iterations=1, starts=1).fit(clean.train, dt=clean.dt)
+    assert not model.converged and model.certificate().holds
+
+
+def test_pure_noise_is_a_poor_fit():
+    with pytest.warns(ek.FitWarning, match="poor"):
+        ek.NbedDyn(starts=2).fit(np.random.default_rng(0).standard_normal(400))
+
+
+def test_a_short_history_is_enough_for_clean_data(clean_model, clean):
+    for end in range(100, 900, 100):
+        forecast = clean_model.forecast(clean.test[end - 60 : end], 4)
+        assert ek.rmse(clean.test[end : end + 4], forecast) < 1e-7
+
+
+@pytest.mark.parametrize(
+    ("dim", "shape", "words"),
+    [(3, (20, 1), "too short"), (2, (500, 3), "at least"), (40, (4000, 20), "too many")],
+)
+def test_impossible_sizes(dim, shape, words):
+    with pytest.raises(ValueError, match=words):
+        ek.NbedDyn(dim).fit(np.random.default_rng(0).standard_normal(shape))
