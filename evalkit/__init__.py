@@ -11,9 +11,12 @@ __version__ = "0.1.0"
 _MODULES = {
     "dynamics.systems": "System Lorenz63 Lorenz96 Rossler",
     "series.dataset": "Dataset observe",
+    "series.embedding": "delay_embed choose_delay choose_dimension",
+    "measures.rosenstein": "lyapunov_from_series",
+    "measures.fidelity": "fidelity",
     "series.benchmark": "benchmark",
     "models.base": "FitWarning NotFittedError",
-    "models.nbeddyn.model": "NbedDyn",
+    "models.nbeddyn.model": "NbedDyn UncertainStateWarning",
     "models.persistence": "Persistence",
     "models.autoregression": "AutoRegression",
     "measures.errors": "rmse mae relative_l2 r2 scores UndefinedScoreWarning",

@@ -1,18 +1,21 @@
 """Model and data in, scorecard out."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evalkit.checks import whole
-from evalkit.dynamics.engine import rollout
 from evalkit.measures import skill
-from evalkit.measures.boundedness import judge_runs, near_and_far
-from evalkit.measures.lyapunov import stretch_along
+from evalkit.measures.boundedness import FreeRuns, judge_runs
+from evalkit.measures.fidelity import DISTANCES, fidelity
+from evalkit.measures.rosenstein import lyapunov_from_series
+from evalkit.models.base import Model
 from evalkit.scorecard import Comparison, Scorecard
 from evalkit.series.dataset import Dataset
+from evalkit.series.memory import memory
+from evalkit.subjects import BuiltIn, Own
 
 LEADS = (1, 4, 50, 100)
 VALID_ORIGINS, VALID_STEPS = 32, 5000
@@ -25,37 +28,36 @@ def evaluate(
     leads: Sequence[int] | None = None,
     steps: int = 10_000,
     name: str | None = None,
+    fit: bool | None = None,
 ) -> Scorecard:
     """Score `model` on the test part of `data`, first fitting it if it is not yet fitted.
 
     Forecasts start from the last training sample and from every test sample, and see only the
     past. The free runs are `steps` long. The default leads are 1, 4, 50 and 100 samples, as far as
     the test part allows.
+
+    Your own model needs only `fit(series, dt)` and `forecast(history, steps)`. There is no telling
+    whether it is fitted, so it is fitted here unless you pass `fit=False`.
     """
     leads, steps = _check(data, leads, steps)
-    if not model.fitted:
-        model.fit(data.train, dt=data.dt)
-    if not math.isclose(model.dt, data.dt, rel_tol=1e-9):
-        raise ValueError(
-            f"The model was fitted with dt={model.dt:g}, but the data has dt={data.dt:g}. "
-            "Fit it with dt=data.dt."
-        )
-
-    truth = data.truth
-    states = model.track(data.observed[:-1])
-    origins = states[-len(truth) :]
-    forecasts = rollout(model.step, model.readout, origins, max(leads))
+    subject = BuiltIn(model, data, fit) if isinstance(model, Model) else Own(model, data, fit)
+    truth, n = data.truth, data.train.shape[1]
+    everything = subject.forecasts(np.arange(len(truth)), max(leads))
+    forecasts, whole_state = everything[..., :n], None
+    by_site = skill.by_site(truth, forecasts)
+    if data.states is not None and n < everything.shape[2] == data.states.shape[1]:
+        whole_state = skill.by_lead(data.states[len(data.train) :], everything)
+        by_site = skill.by_site(data.states[len(data.train) :], everything)
 
     some = np.unique(np.linspace(0, len(truth), VALID_ORIGINS, endpoint=False).astype(int))
     length = min(len(truth), VALID_STEPS)
     valid, reached = skill.valid_steps(
         [truth[i : i + length] for i in some],
-        rollout(model.step, model.readout, origins[some], length),
+        subject.forecasts(some, length)[..., :n],
         np.nanstd(data.train, axis=0),
     )
 
-    starts, distances = near_and_far(states[: len(states) - len(truth) + 1])
-    runs = judge_runs(*stretch_along(model, starts, steps), distances, data.train, data.dt)
+    runs = judge_runs(*subject.free_runs(steps), data.train, data.dt)
     return Scorecard(
         name=name or type(model).__name__,
         model=model,
@@ -63,12 +65,43 @@ def evaluate(
         leads=leads,
         forecasts=forecasts,
         by_lead=skill.by_lead(truth, forecasts),
+        intervals=skill.intervals(truth, forecasts, leads, memory(data.train)),
+        whole_state=whole_state,
+        by_site=by_site,
         valid_time=valid * data.dt,
         valid_time_reached=reached,
         runs=runs,
-        fit_seconds=model.fit_seconds,
-        note=model.fit_warning,
+        lyapunov_series=_exponent_of_first_run(runs),
+        fidelity=_climate(runs, data),
+        fit_seconds=subject.fit_seconds,
+        note=subject.note,
     )
+
+
+def _exponent_of_first_run(runs: FreeRuns) -> float:
+    """Rosenstein's estimate, where the run supports chaos; else NaN."""
+    if not runs.bounded[0]:
+        return np.nan
+    try:
+        estimate = lyapunov_from_series(runs.paths[0, runs.paths.shape[1] // 10 :], runs.dt)
+    except ValueError:  # the run is too short, or has come to rest
+        return np.nan
+    return estimate.exponent if estimate.chaotic else np.nan
+
+
+def _climate(runs: FreeRuns, data: Dataset) -> pd.DataFrame:
+    """The mean distances of the runs on the attractor from the truth, and of other true runs."""
+    paths = np.where(runs.bounded[:, None, None], runs.paths, np.nan)[~runs.far]
+    reference, *others = data.true_runs(paths.shape[1])
+    means = {}
+    for name, group in {"distance": paths, "floor": others}.items():
+        try:
+            means[name] = pd.DataFrame([fidelity(reference, run) for run in group]).mean(
+                skipna=False
+            )
+        except ValueError:  # too little truth to have a climate
+            means[name] = pd.Series(np.nan, index=list(DISTANCES))
+    return pd.DataFrame(means)
 
 
 def compare(

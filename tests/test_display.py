@@ -10,7 +10,19 @@ def test_the_error_curves_are_the_scores(noisy_table):
     np.testing.assert_array_equal(ax.lines[1].get_ydata(), noisy_table.cards["AR"].by_lead["rmse"])
 
 
-@pytest.mark.parametrize("name", ["errors", "forecast", "attractors", "lyapunov", "far_starts"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "errors",
+        "forecast",
+        "attractors",
+        "lyapunov",
+        "far_starts",
+        "power_spectra",
+        "return_maps",
+        "error_by_site",
+    ],
+)
 def test_divergence_and_odd_names_can_be_drawn(name):
     y = 1.2 ** np.arange(60)
     data = ek.Dataset(y[:50], y[50:], dt=1, names=[r"$\oops$"])

@@ -56,3 +56,38 @@ def test_bad_input(noisy):
         ek.evaluate(ek.Persistence(), noisy, leads=[2000])
     with pytest.raises(TypeError, match="Dataset"):
         ek.evaluate(ek.Persistence(), noisy.train)
+
+
+class Logistic:
+    """A user's model that knows the logistic map, and scribbles on what it is given."""
+
+    def fit(self, series):
+        series[:] = 0
+
+    def forecast(self, history, steps):
+        assert history.base is None  # no way back to the test part
+        x, history[:] = float(history[-1, 0]), 0
+        return [x := 4 * x * (1 - x) for _ in range(steps)]
+
+
+def test_a_model_with_only_fit_and_forecast_gets_a_scorecard():
+    y = Logistic().forecast(np.array([[0.123]]), 1200)
+    card = ek.evaluate(Logistic(), ek.Dataset(y[:1000], y[1000:], dt=1), leads=[1, 4])
+    row = card.summary()
+    assert row["rmse_4"] == 0 and row["on_attractor"] == 1 and row["bounded_far"] == 0
+    assert row["lyapunov_series"] == pytest.approx(np.log(2), rel=0.05)
+    assert "n/a" in repr(card)
+
+
+def test_a_users_model_is_told_what_it_lacks(noisy):
+    with pytest.raises(TypeError, match="forecast"):
+        ek.evaluate(object(), noisy)
+    wrong = type("Wrong", (Logistic,), {"forecast": lambda self, history, steps: [0.0]})
+    with pytest.raises(ValueError, match=r"shape \(2, 1\)"):
+        ek.evaluate(wrong(), noisy)
+
+
+def test_both_exponents_agree_and_intervals_hold_the_score(noisy_table):
+    row = noisy_table.loc["NbedDyn"]
+    assert row["lyapunov_series"] == pytest.approx(row["lyapunov"], rel=0.2)
+    assert row["rmse_50_low"] < row["rmse_50"] < row["rmse_50_high"]

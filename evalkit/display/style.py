@@ -8,7 +8,9 @@ from typing import Any
 import matplotlib.figure
 import numpy as np
 
+from evalkit.checks import Array
 from evalkit.scorecard import Comparison, Scorecard
+from evalkit.series.dataset import Dataset
 
 Cards = Scorecard | Comparison | Iterable[Scorecard] | Mapping[str, Scorecard]
 
@@ -98,3 +100,18 @@ def text(words: object) -> str:
 
 def legend(fig: Figure, ax: Any) -> None:
     fig.legend(*ax.get_legend_handles_labels(), loc="outside right upper", frameon=False)
+
+
+def limits(values: Array) -> tuple[float, float]:
+    low, high = np.nanmin(values), np.nanmax(values)
+    return low - 0.15 * (high - low), high + 0.15 * (high - low)
+
+
+def drawable(path: Array, data: Dataset) -> Array:
+    """Blank the values that are too far out to draw."""
+    near = np.abs(path - np.nanmean(data.train, axis=0)) < 100 * np.nanstd(data.train, axis=0)
+    return np.where(near, path, np.nan)
+
+
+def remark(ax: Any, words: str) -> None:
+    ax.text(0.5, 0.88, words, transform=ax.transAxes, ha="center", color="#555555")

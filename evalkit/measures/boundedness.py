@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from evalkit.checks import Array
 
 RUNS = 10  # of each kind
-FAR = np.geomspace(10, 1000, RUNS)  # in attractor sizes
+FAR = (10, 1000)  # in attractor sizes
 ESCAPE = 1e6  # training standard deviations; a run that diverges is timed when it passes this
 
 
-def far_starts(states: ArrayLike, distances: ArrayLike = FAR, seed: int = 0) -> Array:
+def far_starts(states: ArrayLike, distances: ArrayLike, seed: int = 0) -> Array:
     """Return a start at each of `distances` from the mean of `states`, in random directions.
 
     `states` (time, dim) are typical states of a system or model. Each coordinate is measured in
@@ -22,13 +22,14 @@ def far_starts(states: ArrayLike, distances: ArrayLike = FAR, seed: int = 0) -> 
     cloud, sizes = np.asarray(states), np.reshape(distances, (-1, 1))
     directions = np.random.default_rng(seed).standard_normal((len(sizes), cloud.shape[1]))
     directions /= np.sqrt(np.mean(directions**2, axis=1, keepdims=True))
-    return cloud.mean(axis=0) + sizes * directions * cloud.std(axis=0)
+    return np.nanmean(cloud, axis=0) + sizes * directions * np.nanstd(cloud, axis=0)
 
 
-def near_and_far(states: Array) -> tuple[Array, Array]:
+def near_and_far(states: Array, runs: int = RUNS) -> tuple[Array, Array]:
     """Return the starts of the standard test, and their distances: 0 for those on the attractor."""
-    near = states[np.linspace(len(states) // 10, len(states) - 1, RUNS).astype(int)]
-    return np.concatenate([near, far_starts(states)]), np.append(np.zeros(RUNS), FAR)
+    near = states[np.linspace(len(states) // 10, len(states) - 1, runs).astype(int)]
+    far = np.geomspace(*FAR, runs)
+    return np.concatenate([near, far_starts(states, far)]), np.append(np.zeros(runs), far)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -35,6 +35,7 @@ class Model(Dynamics):
     """
 
     handles_gaps: ClassVar[bool] = False
+    smooth: ClassVar[bool] = True  # whether the derivative of `step` means anything
 
     @abstractmethod
     def _learn(self, series: Array, dt: float) -> Learned:
@@ -53,6 +54,9 @@ class Model(Dynamics):
         """From a state to the standardised observation. By default, its first entries."""
         return Partial(_leading, self.learned["mean"])
 
+    def _mean_and_scale(self, series: Array) -> tuple[Array, Array]:
+        return np.nanmean(series, axis=0), np.nanstd(series, axis=0)
+
     def fit(self, series: ArrayLike, dt: float = 1.0) -> Self:
         """Learn from observations (time, variables) that are `dt` apart, and return the model."""
         began = time.perf_counter()
@@ -60,7 +64,7 @@ class Model(Dynamics):
         values = as_series(series, "The training series", at_least=2)
         require_variation(values, "the training series")
         self._refuse_gaps(values, "training series")
-        mean, scale = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+        mean, scale = self._mean_and_scale(values)
         standard = (values - mean) / scale
         learned = {**self._learn(standard, dt), "mean": mean, "scale": scale, "dt": dt}
         self._learned = {name: np.asarray(value) for name, value in learned.items()}
@@ -103,7 +107,7 @@ class Model(Dynamics):
 
     @property
     def readout(self) -> Partial:
-        return Partial(_in_data_units, self._observe(), self.learned["mean"], self.learned["scale"])
+        return Partial(in_data_units, self._observe(), self.learned["mean"], self.learned["scale"])
 
     def track(self, history: ArrayLike, first: int | None = None) -> Array:
         """Return the states (time, dim) at samples `first`, `first` + 1, ... of `history`.
@@ -111,6 +115,9 @@ class Model(Dynamics):
         Each state depends only on the samples up to its own. By default they begin as early as
         they can, and a negative `first` counts from the end.
         """
+        return self._track(*self._standardised(history, first))
+
+    def _standardised(self, history: ArrayLike, first: int | None) -> tuple[Array, int]:
         mean, scale = self.learned["mean"], self.learned["scale"]
         values = as_series(history, "The history", at_least=self.history_needed)
         if values.shape[1] != len(mean):
@@ -125,7 +132,7 @@ class Model(Dynamics):
         self._refuse_gaps(values, "history")
         if np.isnan(values).all():
             raise ValueError("Every value of the history is missing. Pass a longer history.")
-        return self._track((values - mean) / scale, first)
+        return (values - mean) / scale, first
 
     def encode(self, history: ArrayLike) -> Array:
         """Return the state at the last sample of `history`."""
@@ -138,7 +145,14 @@ class Model(Dynamics):
     def forecast_each(self, series: ArrayLike, first: int, steps: int) -> Array:
         """Forecast from every sample of `series` from `first` on: (origins, steps, variables)."""
         steps = whole(steps, "steps")
-        return rollout(self.step, self.readout, self.track(series, first), steps)
+        return rollout(*self.launch(series, first), steps)[..., : len(self.learned["mean"])]
+
+    def launch(self, series: ArrayLike, first: int) -> tuple[Partial, Partial, Array]:
+        """The step, read-out and starts of the forecasts from every sample from `first` on.
+
+        A model whose latents are real hidden variables reads them out too, after the observed.
+        """
+        return self.step, self.readout, self.track(series, first)
 
     def _refuse_gaps(self, values: Array, name: str) -> None:
         if not self.handles_gaps and np.isnan(values).any():
@@ -153,7 +167,7 @@ def _leading(like: jax.Array, state: jax.Array) -> jax.Array:
     return state[: len(like)]
 
 
-def _in_data_units(
+def in_data_units(
     observe: Partial, mean: jax.Array, scale: jax.Array, state: jax.Array
 ) -> jax.Array:
     return mean + scale * observe(state)

@@ -24,6 +24,7 @@ class Dataset:
     names: tuple[str, ...] = ()
     states: Array | None = None
     system: System | None = None
+    columns: tuple[int, ...] = ()  # which of the system's variables are observed
 
     def __post_init__(self) -> None:
         train, test = as_series(self.train, "train"), as_series(self.test, "test")
@@ -48,6 +49,15 @@ class Dataset:
         if self.states is None:
             return self.test
         return self.states[len(self.train) :, : self.train.shape[1]]
+
+    def true_runs(self, steps: int) -> list[Array]:
+        """A reference series for the climate, and others like it that show how far chance goes.
+
+        They are fresh runs of the true system if there is one, and else the training part's halves.
+        """
+        if self.system is None:
+            return np.array_split(self.train, 2)
+        return np.split(self.system.simulate(self.system.start, 5 * steps)[:, self.columns], 5)
 
     def __repr__(self) -> str:
         return (
@@ -89,4 +99,6 @@ def from_states(
     seen = clean + size * draws
     names = tuple("xyz"[index] if system.dim == 3 else f"x{index + 1}" for index in shown)
     order = shown + [index for index in range(system.dim) if index not in shown]
-    return Dataset(seen[:train], seen[train:], system.dt, names, states[:, order], system)
+    return Dataset(
+        seen[:train], seen[train:], system.dt, names, states[:, order], system, tuple(shown)
+    )

@@ -1,4 +1,6 @@
-"""The time scale of a series, which lets a method work at any sampling rate."""
+"""The time scale and noise level of a series, which let a method adapt to any data."""
+
+import math
 
 import numpy as np
 
@@ -21,3 +23,13 @@ def memory(series: Array) -> float:
     correlation = np.fft.irfft(power.sum(axis=1))[1 : len(y) // 20 + 2]
     below = np.flatnonzero(correlation < correlation[0] / 2)
     return float(max(2, 1 + below[0] if below.size else len(correlation)))
+
+
+def noise_ceiling(series: Array) -> float:
+    """High-order differences remove a smooth signal, and leave white noise at a known gain."""
+    levels = [1.0]
+    for order in range(1, 13):
+        differences = np.diff(series, order, axis=0)
+        if (known := differences[~np.isnan(differences)]).size > 10:
+            levels.append(1.48 * np.median(abs(known)) / math.comb(2 * order, order) ** 0.5)
+    return max(min(levels), 1e-10)

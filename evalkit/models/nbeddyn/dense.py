@@ -1,6 +1,7 @@
 """The dense structure: every variable may act on every other. Its limits, fit and filter."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from jax.tree_util import Partial
@@ -10,46 +11,50 @@ from evalkit.models.base import Learned
 from evalkit.models.nbeddyn import search, smoother, trapping
 from evalkit.models.nbeddyn.kalman import run_filter
 from evalkit.progress import progress
+from evalkit.series.memory import noise_ceiling
 
 MOST_DIM = 8
 MOST_ENTRIES = 30_000_000  # of the Jacobian: samples * dim * weights
 
 
-def learn(
-    series: Array,
-    dim: int,
-    bounded: bool,
-    starts: int,
-    iterations: int,
-    rng: np.random.Generator,
-    show: bool,
-) -> Learned:
-    _check_size(series, dim)
-    with progress("Fitting NbedDyn", starts + search.FINALISTS + 1, show) as bar:
-        best = search.search(series, dim, bounded, starts, iterations, rng, bar.update)
-    fit, metric, center = best.fit, np.eye(dim), np.zeros(dim)
-    if fit.parameters is not None:
-        metric, center = trapping.metric_and_center(fit.parameters, dim)
-        center = trapping.tighten(fit.weights, metric, center)
-    return {
-        "weights": fit.weights,
-        "h": fit.h,
-        "substeps": fit.substeps,
-        "ode_noise": best.ode_noise,
-        "data_noise": best.data_noise,
-        "metric": metric,
-        "center": center,
-        "converged": fit.converged,
-        "warning": _faults(best, series),
-    }
+@dataclass(frozen=True)
+class Dense:
+    dim: int
+    bounded: bool
+    starts: int
+    iterations: int
 
+    def learn(self, series: Array, rng: np.random.Generator, show: bool) -> Learned:
+        dim = self.dim
+        _check_size(series, dim)
+        with progress("Fitting NbedDyn", self.starts + search.FINALISTS + 1, show) as bar:
+            best = search.search(
+                series, dim, self.bounded, self.starts, self.iterations, rng, bar.update
+            )
+        fit, metric, center = best.fit, np.eye(dim), np.zeros(dim)
+        if fit.parameters is not None:
+            metric, center = trapping.metric_and_center(fit.parameters, dim)
+            center = trapping.tighten(fit.weights, metric, center)
+        learned = {
+            "weights": fit.weights,
+            "h": fit.h,
+            "substeps": fit.substeps,
+            "ode_noise": best.ode_noise,
+            "data_noise": best.data_noise,
+            "metric": metric,
+            "center": center,
+            "converged": fit.converged,
+            "warning": _faults(best, series),
+        }
+        return learned | {"start": self.estimate(learned, series, -1)[0][0]}
 
-def step(learned: Learned) -> Partial:
-    return _steps(learned)[0]
+    def step(self, learned: Learned) -> Partial:
+        return _steps(learned)[0]
 
-
-def track(learned: Learned, series: Array) -> Array:
-    return run_filter(*_steps(learned), series, learned["ode_noise"], learned["data_noise"])[0]
+    def estimate(self, learned: Learned, series: Array, first: int) -> tuple[Array, Array]:
+        noises = learned["ode_noise"], learned["data_noise"]
+        states, spreads, _, _ = run_filter(*_steps(learned), series, *noises)
+        return states[first:], spreads[first:]
 
 
 def _steps(learned: Learned) -> tuple[Partial, Partial]:
@@ -61,7 +66,7 @@ def _check_size(series: Array, dim: int) -> None:
     if dim > MOST_DIM:
         raise ValueError(
             f"A dense NbedDyn with dim={dim} has {weights:,} coefficients, too many to fit. "
-            f"Use dim={MOST_DIM} or less."
+            f'Use dim={MOST_DIM} or less, or structure="ring" for sites that share one local rule.'
         )
     if len(series) * dim * weights > MOST_ENTRIES:
         raise ValueError(
@@ -90,20 +95,10 @@ def _faults(best: search.Candidate, series: Array) -> str:
             f"The fit is poor: {best.lead} samples ahead it forecasts the training series no "
             "better than the mean does. The series may be mostly noise, or need another `dim`."
         )
-    elif best.errors[0] > 1000 * (noise := _noise_ceiling(series)):
+    elif best.errors[0] > 1000 * (noise := noise_ceiling(series)):
         faults.append(
             f"The fit is only approximate: its one-step error is {best.errors[0]:.0e} standard "
             f"deviations, where the noise is below {noise:.0e}. A larger `dim` or more `starts` "
             "may help."
         )
     return " ".join(faults)
-
-
-def _noise_ceiling(series: Array) -> float:
-    """High-order differences remove a smooth signal, and leave white noise at a known gain."""
-    levels = [1.0]
-    for order in range(1, 13):
-        differences = np.diff(series, order, axis=0)
-        if (known := differences[~np.isnan(differences)]).size > 10:
-            levels.append(1.48 * np.median(abs(known)) / math.comb(2 * order, order) ** 0.5)
-    return max(min(levels), 1e-10)

@@ -14,8 +14,8 @@ SURPRISE = 36.0  # a squared innovation this many variances large means that the
 
 def run_filter(
     step: Partial, rough: Partial, series: Array, ode_noise: Array, data_noise: Array
-) -> tuple[Array, Array, Array]:
-    """Return the states (time, dim), the innovations (time, n) and their expected variances.
+) -> tuple[Array, ...]:
+    """Return the states and their standard deviations, and the innovations and their variances.
 
     States are standardised, so the filter begins at zero with unit variance. `ode_noise` is a
     covariance (dim, dim) and `data_noise` holds variances (n,). Gaps are stepped over.
@@ -27,10 +27,7 @@ def run_filter(
         rows = series[first : first + CHUNK]
         belief, part = _filter_chunk(step, rough, belief, pad(rows, CHUNK), ode_noise, data_noise)
         parts.append(part)
-    states, innovations, variances = (
-        np.concatenate(p)[: len(series)] for p in zip(*parts, strict=True)
-    )
-    return states, innovations, variances
+    return tuple(np.concatenate(p)[: len(series)] for p in zip(*parts, strict=True))
 
 
 @compiled
@@ -57,13 +54,13 @@ def _filter_chunk(
             spread -= gain[:, None] * spread[j]
 
         slope, ahead = jax.jacfwd(rough)(state), step(state)
-        size = jnp.trace(spread)
+        size, unsure = jnp.trace(spread), jnp.sqrt(jnp.abs(jnp.diag(spread)))
         # Linearising errs by about size², which keeps an unsure filter from growing sure too soon.
         spread = slope @ spread @ slope.T + ode_noise + 1e-3 * jnp.minimum(size, 1) ** 2 * eye
         spread = (spread + spread.T) / 2 * jnp.minimum(1, 10 * dim / jnp.trace(spread))
         sane = jnp.abs(ahead).max() < 30 * (1 + jnp.nansum(jnp.abs(row)))
         sane &= jnp.isfinite(spread).all()  # else begin again
         belief = jnp.where(sane, ahead, 0), jnp.where(sane, spread, eye)
-        return belief, (state, innovation, variance)
+        return belief, (state, unsure, innovation, variance)
 
     return jax.lax.scan(assimilate, belief, rows)

@@ -6,8 +6,9 @@ descent, with boundedness as a penalty. Here it is bounded by construction and f
 squares; docs/nbeddyn.md describes how.
 """
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import jax
 import numpy as np
@@ -16,8 +17,19 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from evalkit.checks import Array, whole
-from evalkit.models.base import Learned, Model
-from evalkit.models.nbeddyn import dense, quadratic, trapping
+from evalkit.models.base import Learned, Model, in_data_units
+from evalkit.models.nbeddyn import quadratic, trapping
+from evalkit.models.nbeddyn.dense import Dense
+from evalkit.models.nbeddyn.ring import Ring
+
+
+class Estimate(NamedTuple):
+    state: Array
+    spread: Array  # the filter's standard deviation of each entry
+
+
+class UncertainStateWarning(UserWarning):
+    """The history does not pin down the hidden sites."""
 
 
 @dataclass(eq=False)
@@ -25,17 +37,22 @@ class NbedDyn(Model):
     """An ODE in `dim` variables: the observed ones, in the data's units, and then latent ones.
 
     With `bounded`, every trajectory from every start stays finite, and `certificate()` proves it.
-    The fit tries up to `starts` first guesses for the latents, drawn with `seed`, and gives each
-    stage of the optimisation about `iterations` rounds. It finds the noise level for itself, and
-    works through gaps (NaN).
+    The fit finds the noise level for itself, and works through gaps (NaN).
+
+    In the "dense" structure any variable may act on any other. The fit tries up to `starts` first
+    guesses for the latents, and gives each stage about `iterations` rounds. In a "ring", the
+    variables are sites that share one rule over `reach` neighbours on each side. The data are the
+    first sites, and the latents are the real hidden ones, in the same units.
     """
 
     dim: int = 3
     _: KW_ONLY
+    structure: str = "dense"
     bounded: bool = True
     seed: int = 0
     starts: int = 6
     iterations: int = 30
+    reach: int = 2
     progress: bool = True
 
     handles_gaps: ClassVar[bool] = True
@@ -44,6 +61,9 @@ class NbedDyn(Model):
         for name in ("dim", "starts", "iterations"):
             whole(getattr(self, name), name)
         whole(self.seed, "seed", 0)
+        whole(self.reach, "reach", most=4)
+        if self.structure not in ("dense", "ring"):
+            raise ValueError(f'structure must be "dense" or "ring", but is {self.structure!r}.')
 
     def _learn(self, series: Array, dt: float) -> Learned:
         if series.shape[1] > self.dim:
@@ -55,29 +75,74 @@ class NbedDyn(Model):
         # The matrices are small enough for threads to cost more than they save, and a trial
         # step that overflows is simply rejected.
         with threadpool_limits(1), np.errstate(all="ignore"):
-            learned = dense.learn(
-                series, self.dim, self.bounded, self.starts, self.iterations, rng, self.progress
-            )
+            learned = self._structure.learn(series, rng, self.progress)
         if self.bounded and not (proof := _certify(learned)).holds:
             raise RuntimeError(f"The fit failed its check: {proof.reason}. Try another seed.")
         return learned
 
-    def _track(self, series: Array, first: int) -> Array:
-        return self._origin + self.units * dense.track(self.learned, series)[first:]
+    def _mean_and_scale(self, series: Array) -> tuple[Array, Array]:
+        if self.structure == "dense":
+            return super()._mean_and_scale(series)
+        n = series.shape[1]  # sites that share a rule must share their units
+        return np.full(n, np.nanmean(series)), np.full(n, np.nanstd(series))
+
+    @property
+    def _structure(self) -> Dense | Ring:
+        if self.structure == "ring":
+            return Ring(self.dim, self.bounded, self.reach)
+        return Dense(self.dim, self.bounded, self.starts, self.iterations)
+
+    def _widened(self, name: str, latent: float) -> Array:
+        """Extend "mean" or "scale" to the whole state. Hidden sites are like the observed ones."""
+        values = self.learned[name]
+        rest = values[0] if self.structure == "ring" else latent
+        return np.pad(values, (0, self.dim - len(values)), constant_values=rest)
 
     @property
     def units(self) -> Array:
-        scale = self.learned["scale"]
-        return np.pad(scale, (0, self.dim - len(scale)), constant_values=1)
+        return self._widened("scale", 1)
 
     @property
     def _origin(self) -> Array:
-        mean = self.learned["mean"]
-        return np.pad(mean, (0, self.dim - len(mean)))
+        return self._widened("mean", 0)
+
+    @property
+    def start(self) -> Array:
+        return self._origin + self.units * self.learned["start"]
+
+    def _track(self, series: Array, first: int) -> Array:
+        return self._origin + self.units * self._structure.estimate(self.learned, series, first)[0]
+
+    def estimate(self, history: ArrayLike, first: int = -1) -> "Estimate":
+        """The whole state with its uncertainty, at the last sample or at each from `first` on."""
+        states, spreads = self._structure.estimate(
+            self.learned, *self._standardised(history, first)
+        )
+        rows = -1 if first == -1 else slice(None)
+        return Estimate(self._origin + self.units * states[rows], self.units * spreads[rows])
+
+    def encode(self, history: ArrayLike) -> Array:
+        """Return the state at the last sample. Warns if hidden sites could not be recovered."""
+        state, spread = self.estimate(history)
+        lost = int(np.sum(spread > 0.3 * self.units))
+        if self.structure == "ring" and lost:
+            warnings.warn(
+                f"This history leaves {lost} of the {self.dim} sites uncertain by over 0.3 "
+                "standard deviations. A longer or cleaner one helps; estimate() gives the spreads.",
+                UncertainStateWarning,
+                stacklevel=2,
+            )
+        return state
+
+    def launch(self, series: ArrayLike, first: int) -> tuple[Partial, Partial, Array]:
+        if not isinstance(ring := self._structure, Ring):
+            return super().launch(series, first)
+        step, readout, starts = ring.launch(self.learned, *self._standardised(series, first))
+        return step, Partial(in_data_units, readout, self._origin, self.units), starts
 
     @property
     def step(self) -> Partial:
-        return Partial(_rescaled, dense.step(self.learned), self._origin, self.units)
+        return Partial(_rescaled, self._structure.step(self.learned), self._origin, self.units)
 
     @property
     def readout(self) -> Partial:
@@ -106,7 +171,10 @@ class NbedDyn(Model):
     def equations(self, names: list[str] | None = None, digits: int = 3) -> str:
         """Return the ODE as text, without the terms that are too small to show in `digits`."""
         n = len(self.learned["mean"])
-        if names is None:
+        ring = names is None and self.structure == "ring"
+        if ring:  # one site stands for all
+            names = [f"x[i{k - self.reach:+}]".replace("+0", "") for k in range(self.dim)]
+        elif names is None:
             names = [f"u{i + 1}" if i < n else f"h{i - n + 1}" for i in range(self.dim)]
         if len(names) != self.dim:
             raise ValueError(f"There are {len(names)} names for {self.dim} variables.")
@@ -120,7 +188,7 @@ class NbedDyn(Model):
                 for k in shown
             )
             lines.append(f"d{name}/dt = {text.removeprefix('+ ') or 0}")
-        return "\n".join(lines)
+        return lines[self.reach] if ring else "\n".join(lines)
 
     def certificate(self) -> trapping.Certificate:
         """Check the trapping theorem on the fitted ODE, in the coordinates of its state."""

@@ -168,7 +168,9 @@ def _judge(fit: Fit, series: Array, guess: float = FIRST_TRUST**2) -> Candidate:
     level, skip = fit.misfit() ** 2 + 1e-30, min(100, len(series) // 5)
 
     def attempt(ratio: float) -> tuple[float, float, float, Array]:
-        states, errors, expected = run_filter(*steps, series, level * ratio * shape, level * share)
+        states, _, errors, expected = run_filter(
+            *steps, series, level * ratio * shape, level * share
+        )
         squares, known = errors[skip:] ** 2, ~np.isnan(series[skip:])
         excess = float((squares / expected[skip:])[known].mean())
         return np.sqrt(squares[known].mean()), ratio, excess, states

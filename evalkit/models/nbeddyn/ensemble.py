@@ -1,0 +1,73 @@
+"""An ensemble square-root Kalman filter (Whitaker and Hamill, Mon. Wea. Rev. 130, 2002).
+
+With half a ring hidden, an extended filter is sure of a wrong state long before it finds the right
+one. An ensemble stays as wide as the attractor wherever the data cannot narrow it.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import solve_triangular
+from jax.tree_util import Partial
+
+from evalkit.checks import Array
+from evalkit.dynamics.engine import compiled, pad
+
+MEMBERS, KEPT = 128, 32  # in the filter, and in a forecast
+INFLATION = 0.003  # a step, against the ensemble's tendency to collapse
+CHUNK = 128
+
+
+class Analysis(NamedTuple):
+    """The filter's result at each sample."""
+
+    mean: Array  # (time, dim)
+    spread: Array  # (time, dim), standard deviations
+    members: Array  # (time, dim, KEPT), centred on the mean
+    surprise: Array  # (time,), the squared innovation over its expected value
+
+
+def run_ensemble(
+    step: Partial, prior: Array, series: Array, variance: float, first: int
+) -> Analysis:
+    """Filter `series` from the ensemble `prior` (dim, members); keep results from `first` on."""
+    ensemble, parts = prior, []
+    for at in range(0, len(series), CHUNK):
+        rows = series[at : at + CHUNK]
+        ensemble, part = _chunk(step, prior, ensemble, pad(rows, CHUNK), variance)
+        parts.append([values[max(0, first - at) : len(rows)].copy() for values in part])
+    return Analysis(*(np.concatenate(values) for values in zip(*parts, strict=True)))
+
+
+@compiled
+def _chunk(
+    step: Partial, prior: jax.Array, ensemble: jax.Array, rows: jax.Array, variance: float
+) -> tuple:
+    n, eye = rows.shape[1], jnp.eye(rows.shape[1])
+
+    def assimilate(ensemble: jax.Array, row: jax.Array) -> tuple:
+        known = ~jnp.isnan(row)
+        mean = ensemble.mean(axis=1)
+        offsets = ensemble - mean[:, None]
+        seen = offsets[:n] * known[:, None]
+        covariance = offsets @ seen.T / (ensemble.shape[1] - 1)
+        expected = covariance[:n] * known[:, None]
+        noise = variance + 1e-12 * jnp.trace(expected)  # or rounding could make it indefinite
+        root = jnp.linalg.cholesky(expected + noise * eye)
+        whiten = solve_triangular(root, eye, lower=True)
+        gain, innovation = covariance @ whiten.T, whiten @ jnp.where(known, row - mean[:n], 0)
+        mean += gain @ innovation
+        offsets -= gain @ solve_triangular(root + jnp.sqrt(noise) * eye, eye, lower=True) @ seen
+
+        # Widen faster while the data surprises, but never beyond the attractor's own spread.
+        surprise = jnp.sum(innovation**2) / jnp.maximum(known.sum(), 1)
+        spread = jnp.sqrt(jnp.mean(offsets**2, axis=1))
+        widen = (INFLATION + 0.02 * jnp.clip(surprise - 2.5, 0, 10)) * jnp.clip(1 - spread**2, 0, 1)
+        ahead = step(mean[:, None] + offsets * (1 + widen[:, None]))
+        members = offsets[:, :KEPT] + (mean - offsets[:, :KEPT].mean(axis=1))[:, None]
+        sane = jnp.abs(ahead).max() < 100 * (1 + jnp.nanmax(jnp.append(jnp.abs(row), 0)))
+        return jnp.where(sane, ahead, prior), (mean, spread, members, surprise)
+
+    return jax.lax.scan(assimilate, ensemble, rows)

@@ -1,0 +1,120 @@
+"""The ring structure: `dim` sites under one local rule, of which the first are observed."""
+
+import math
+from dataclasses import dataclass
+
+import jax
+import numpy as np
+from jax.tree_util import Partial
+
+from evalkit.checks import Array
+from evalkit.dynamics.engine import identity, rollout
+from evalkit.models.base import Learned
+from evalkit.models.nbeddyn import rule as rules
+from evalkit.models.nbeddyn.ensemble import KEPT, MEMBERS, Analysis, run_ensemble
+from evalkit.progress import progress
+from evalkit.series.memory import fill_gaps, memory, noise_ceiling
+
+MOST_DIM = 100  # the ensemble must outnumber the sites
+LEAST_NOISE = 1e-6  # standard deviations; a filter that assumes less is slow to lock on
+CHECKED = 2000  # samples at the end of the training series on which the filter is tried
+
+
+@dataclass(frozen=True)
+class Ring:
+    dim: int
+    bounded: bool
+    reach: int
+
+    def learn(self, series: Array, rng: np.random.Generator, show: bool) -> Learned:
+        width, n = 2 * self.reach + 1, series.shape[1]
+        self._check_size(series, width)
+        lag = memory(series)
+        h = 2 / lag
+        with progress("Fitting NbedDyn", 2, show) as bar:
+            sites = np.hstack([series, series[:, : width - 1]]) if n == self.dim else series
+            terms, rates, gain = rules.weak_form(sites, width, lag, h)
+            if len(rates) < 3 * terms.shape[1]:
+                raise ValueError(
+                    "The training series is too short, or has too many gaps, to learn a rule of "
+                    f"{terms.shape[1]} terms. Pass more samples or sites, or lower `reach`."
+                )
+            rule, level = rules.regress(terms, rates, self.bounded), 0.0
+            if self.bounded:
+                rule, level = rules.damp(rule, self.dim)
+            misfit = np.sqrt(np.mean((terms @ rule - rates) ** 2))
+            noise = max(misfit / gain, LEAST_NOISE)
+            learned = {
+                "rule": rule,
+                "weights": rules.to_dense(rule, self.dim),
+                "h": h,
+                "substeps": self._substeps(rule, h, series, noise),
+                "data_noise": noise**2,
+                "prior": rng.standard_normal((self.dim, MEMBERS)),
+                "metric": np.eye(self.dim),
+                "center": np.full(self.dim, level),
+                "converged": True,  # a regression has nothing to converge
+            }
+            bar.update()
+            recent = series[-CHECKED:]
+            analysis = _filter(learned, recent, len(recent) * 3 // 4)
+
+        unexplained, warning = misfit / np.sqrt(np.mean(rates**2)), ""
+        if unexplained > 0.7 or (unexplained > 1e-3 and noise > 3 * noise_ceiling(series)):
+            warning = (
+                f"The fit is poor: the best local rule misses {unexplained:.1%} of the rates of "
+                "change. Check that the columns are neighbouring sites in order, or raise `reach`."
+            )
+        elif not np.median(analysis.surprise) < 3:
+            warning = (
+                "The fit is poor: the rule holds between observed sites, but no state of the whole "
+                "ring follows the data. Check `dim`, or pass a longer series."
+            )
+        return learned | {"warning": warning, "start": analysis.mean[-1]}
+
+    def step(self, learned: Learned) -> Partial:
+        return _step(learned["rule"], learned["h"], learned["substeps"])
+
+    def estimate(self, learned: Learned, series: Array, first: int) -> tuple[Array, Array]:
+        return _filter(learned, series, first)[:2]
+
+    def launch(self, learned: Learned, series: Array, first: int) -> tuple[Partial, Partial, Array]:
+        """Forecast with an ensemble and read out its mean, which hedges where one run is lost."""
+        members = _filter(learned, series, first).members
+        step = Partial(_step_members, self.step(learned))
+        return step, Partial(_mean_of_members), members.reshape(len(members), -1)
+
+    def _substeps(self, rule: Array, h: float, series: Array, noise: float) -> int:
+        """The fewest that keep the integrator's error well below the noise."""
+        rows = fill_gaps(series)[np.linspace(0, len(series) - 1, 32).astype(int)]
+        states = np.pad(rows, ((0, 0), (0, self.dim - rows.shape[1])), mode="wrap")
+        ends = [rollout(_step(rule, h, 2**k), Partial(identity), states, 1) for k in range(7)]
+        return next((2**k for k in range(6) if np.std(ends[k] - ends[-1]) < 0.03 * noise), 64)
+
+    def _check_size(self, series: Array, width: int) -> None:
+        if self.dim > MOST_DIM:
+            raise ValueError(f"A ring may have {MOST_DIM} sites at most, but dim is {self.dim}.")
+        if series.shape[1] < width:
+            raise ValueError(
+                f"A rule with reach={self.reach} spans {width} sites, so at least {width} must be "
+                f"observed, but the series has {series.shape[1]}. Observe more, or lower `reach`."
+            )
+        if len(series) < (needed := math.comb(width + 2, 2) + 30):
+            raise ValueError(f"The training series is too short: a ring needs {needed} samples.")
+
+
+def _step(rule: Array, h: float, substeps: int) -> Partial:
+    return Partial(rules.step, rule, float(h), int(substeps))
+
+
+def _filter(learned: Learned, series: Array, first: int) -> Analysis:
+    step = _step(learned["rule"], learned["h"], learned["substeps"])
+    return run_ensemble(step, learned["prior"], series, float(learned["data_noise"]), first)
+
+
+def _step_members(step: Partial, members: jax.Array) -> jax.Array:
+    return step(members.reshape(-1, KEPT)).ravel()
+
+
+def _mean_of_members(members: jax.Array) -> jax.Array:
+    return members.reshape(-1, KEPT).mean(axis=1)
