@@ -1,0 +1,177 @@
+"""What RNN and LatentODE share: settings, encoding, the learning curve and fine-tuning."""
+
+import dataclasses
+import time
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import jax
+import numpy as np
+import pandas as pd
+from jax.tree_util import Partial
+from numpy.typing import ArrayLike
+
+from evalkit.checks import Array, as_series, positive, require_variation, whole
+from evalkit.dynamics.engine import compiled, pad
+from evalkit.models.base import FitWarning, Learned, Model
+from evalkit.models.layers import Layout, Weights
+from evalkit.models.training import Network, train
+from evalkit.series.embedding import choose_delay, choose_dimension
+from evalkit.series.memory import memory
+
+PREFIX = "weight_"  # of the weights' names in `learned`
+CHUNK = 64  # states encoded at a time
+
+
+@dataclass(eq=False, kw_only=True)
+class Neural(Model):
+    """A network of `hidden` units, trained on forecasts of `horizon` samples.
+
+    Its state comes from the last `context` delay vectors, each of `dimension` samples that are
+    `delay` apart. Training is `updates` steps of AdamW at `learning_rate`, with weight `decay`.
+
+    Unless they are given, `delay`, `dimension` and `horizon` come from the data, and `decay` rises
+    from zero with the number of variables, since a network soon learns a wide series by heart.
+    """
+
+    dimension: int | None = None
+    delay: int | None = None
+    hidden: int = 32
+    context: int = 8
+    horizon: int | None = None
+    updates: int = 2500
+    learning_rate: float = 0.01
+    decay: float | None = None
+    seed: int = 0
+    progress: bool = True
+
+    network: ClassVar[Network]
+
+    def __post_init__(self) -> None:
+        for name in ("dimension", "delay", "horizon"):
+            if getattr(self, name) is not None:
+                whole(getattr(self, name), name, most=1000)
+        whole(self.context, "context", most=1000)
+        whole(self.hidden, "hidden", most=1000)
+        whole(self.updates, "updates", most=10_000_000)
+        whole(self.seed, "seed", 0)
+        positive(self.learning_rate, "learning_rate")
+        if self.decay is not None:
+            positive(self.decay, "decay", or_zero=True)
+
+    @abstractmethod
+    def _new_weights(self, layout: Layout, rng: np.random.Generator) -> Weights:
+        """Random weights from which training starts."""
+
+    def _learn(self, series: Array, dt: float) -> Learned:
+        n = series.shape[1]
+        delay = self.delay or choose_delay(series).value
+        dimension = self.dimension or choose_dimension(series, delay).value
+        layout = Layout(n, dimension, delay, self.context)
+        rng = np.random.default_rng([self.seed, 0])
+        weights = self._new_weights(layout, rng)
+        weights["pace"] = np.sqrt(np.mean(np.diff(series, axis=0) ** 2, axis=0))
+        horizon = self.horizon or int(np.clip(1.5 * memory(series), 8, 40))
+        trained = self._train(layout, horizon, weights, series)
+        return {"dimension": dimension, "delay": delay, "horizon": horizon, **trained}
+
+    def _train(self, layout: Layout, horizon: int, weights: Weights, series: Array) -> Learned:
+        needed = max(2 * (layout.history + horizon), 5 * horizon)
+        if len(series) < needed:
+            raise ValueError(
+                f"The training series is too short: it has {len(series)} samples and needs "
+                f"{needed}. Lower delay ({layout.delay}), dimension ({layout.dimension}), "
+                f"context ({self.context}) or horizon ({horizon})."
+            )
+        best, counts, errors = train(
+            self.network,
+            layout,
+            weights,
+            series,
+            horizon=horizon,
+            updates=self.updates,
+            learning_rate=float(self.learning_rate),
+            decay=min(0.1 * (layout.variables - 1), 2.0) if self.decay is None else self.decay,
+            rng=np.random.default_rng([self.seed, 1]),
+            name=type(self).__name__,
+            show=self.progress,
+        )
+        warning = ""
+        if np.isinf(errors[-1]):
+            warning = (
+                "Training diverged, and the best earlier weights were kept. Lower learning_rate."
+            )
+        elif errors.argmin() == 0:
+            warning = "No update improved the validation RMSE. Try another learning_rate."
+        named = {PREFIX + name: value for name, value in best.items()}
+        return named | {"curve_updates": counts, "curve_rmse": errors, "warning": warning}
+
+    def fine_tune(
+        self, series: ArrayLike, *, updates: int | None = None, learning_rate: float | None = None
+    ) -> Self:
+        """Return a new model that carries on from this one's weights, on `series`.
+
+        It keeps this model's scaling, embedding and `dt`, so `series` must have the units and the
+        sampling of the earlier one. Its learning curve begins with this model's error on `series`.
+        """
+        began = time.perf_counter()
+        values = as_series(series, "The training series")
+        self.encode(values)  # refuses gaps, and the wrong number of variables
+        require_variation(values, "the training series")
+        given: dict[str, Any] = {"updates": updates, "learning_rate": learning_rate}
+        model = dataclasses.replace(self, **{k: v for k, v in given.items() if v is not None})
+        standard = (values - self.learned["mean"]) / self.learned["scale"]
+        trained = model._train(self._layout, int(self.learned["horizon"]), self._weights, standard)
+        model._learned = {k: np.array(v) for k, v in (self.learned | trained).items()}
+        model._learned["start"] = model.encode(values)
+        model._learned["fit_seconds"] = np.asarray(time.perf_counter() - began)
+        if model.fit_warning:
+            warnings.warn(model.fit_warning, FitWarning, stacklevel=2)
+        return model
+
+    @property
+    def learning_curve(self) -> pd.Series:
+        """Validation RMSE, in training standard deviations, by the number of updates, from 0."""
+        updates = pd.Index(self.learned["curve_updates"], name="updates")
+        return pd.Series(self.learned["curve_rmse"], updates, name="validation RMSE")
+
+    @property
+    def _layout(self) -> Layout:
+        dimension, delay = int(self.learned["dimension"]), int(self.learned["delay"])
+        return Layout(len(self.learned["mean"]), dimension, delay, self.context)
+
+    @property
+    def _weights(self) -> Weights:
+        return {k.removeprefix(PREFIX): v for k, v in self.learned.items() if k.startswith(PREFIX)}
+
+    def _bind(self, function: Callable[..., jax.Array]) -> Partial:
+        return Partial(function, self._layout, self._weights)
+
+    @property
+    def history_needed(self) -> int:
+        return self._layout.history
+
+    def _track(self, series: Array, first: int) -> Array:
+        encode, lags = self._bind(self.network.encode), np.arange(self.history_needed)
+        chunks = np.split(np.arange(first, len(series)), range(CHUNK, len(series) - first, CHUNK))
+        return np.concatenate(
+            [
+                _encode(encode, series[pad(ends, CHUNK)[:, None] - lags])[: len(ends)]
+                for ends in chunks
+            ]
+        )
+
+    @property
+    def step(self) -> Partial:
+        return self._bind(self.network.step)
+
+    def _observe(self) -> Partial:
+        return self._bind(self.network.observe)
+
+
+@compiled
+def _encode(encode: Partial, pasts: jax.Array) -> jax.Array:
+    return jax.vmap(encode)(pasts)
