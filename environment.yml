@@ -13,6 +13,7 @@ dependencies:
   - nbconvert-core>=7.16
   - nbval>=0.11
   - numpy>=2.0
+  - openpyxl>=3.1
   - pandas>=2.2.2
   - papermill>=2.6
   - pytest>=8

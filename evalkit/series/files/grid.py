@@ -1,0 +1,130 @@
+"""Place the rows on an even time axis, leaving gaps where rows are missing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evalkit.checks import Array, positive
+from evalkit.series.files.axis import Axis
+from evalkit.series.files.dates import STAMP
+from evalkit.series.files.samples import Samples
+from evalkit.series.files.sources import MAX_VALUES
+
+_JITTER = 0.1  # steps by which a time may miss its place, as rounded times do
+_SPARSEST = 20  # places for each row, at most; a mistyped date would add far more
+_UNITS = {"day": 86400e6, "hour": 3600e6, "minute": 60e6, "second": 1e6}  # in microseconds
+
+
+@dataclass(frozen=True)
+class Grid:
+    values: Array
+    times: Array
+    step: float
+    unit: str
+
+
+def on_grid(samples: Samples, axis: Axis) -> Grid:
+    """Find the step, and refuse times that repeat, turn back or fall between steps."""
+    rows = np.arange(len(axis.times))
+    if 2 * np.count_nonzero(axis.times[1:] < axis.times[:-1]) > len(rows) - 1:
+        rows = rows[::-1]
+        samples.table.notes.append("reversed, as the newest row came first")
+    times = axis.times[rows]
+    monthly = _is_monthly(times)
+    ticks = _ticks(times, monthly)
+    steps = np.diff(ticks)
+
+    def refuse(bad: Array, complaint: str) -> None:
+        if bad.any():
+            at = int(bad.argmax())
+            example = '"1h", "1D" or "month"' if times.dtype.kind == "M" else "a number"
+            raise ValueError(
+                f"The time at {samples.where(rows[at + 1])}, {show(times[at + 1])}, {complaint} "
+                f"{show(times[at])} at {samples.where(rows[at])}. Pass resample= ({example}) to "
+                'average over even intervals, or time="none" to take the rows as evenly spaced.'
+            )
+
+    refuse(steps == 0, "repeats")
+    refuse(steps < 0, "is out of order, after")
+    usual = float(np.quantile(steps, 0.5, method="lower"))
+    counts = np.rint(steps / steps[np.abs(steps - usual) < usual / 2].mean())
+    refuse(
+        (counts == 0) | (np.abs(steps / usual - counts) > 0.3 * counts), "is an uneven step from"
+    )
+    places = np.concatenate([[0], np.cumsum(counts)])
+    step = (ticks[-1] - ticks[0]) / places[-1]
+    if times.dtype.kind == "M" and abs(step - usual) * places[-1] <= _JITTER * usual:
+        step = usual
+    misses = (ticks - ticks[0]) / step - places
+    if (worst := np.ptp(misses) / 2) > (0 if monthly else _JITTER):
+        jumps = np.abs(np.diff(misses))
+        refuse(jumps >= 0.99 * jumps.max(), "is an uneven step from")
+    if worst > 0.01:
+        samples.table.notes.append(f"times are up to {worst:.0%} of a step off an even axis")
+    if places[-1] > max(_SPARSEST * len(rows), 1000):
+        refuse(counts == counts.max(), "leaves the series mostly empty, so long after")
+    grid = _fill(samples.values[rows], places, ticks[0], step, axis, monthly)
+    grid.times[places.astype(int)] = times
+    return grid
+
+
+def resampled(samples: Samples, axis: Axis, interval: str | float) -> Grid:
+    """Average the rows in each interval. An interval is labelled by its start."""
+    dated = axis.times.dtype.kind == "M"
+    monthly = dated and interval in ("month", "year")
+    try:
+        if monthly:
+            step = 12.0 if interval == "year" else 1.0
+        elif dated and not str(interval)[-1:].isalpha():
+            raise ValueError
+        else:
+            step = pd.Timedelta(interval) / pd.Timedelta("1us") if dated else float(interval)
+    except ValueError:
+        kind = 'a span such as "10min", "1D", "month" or "year"' if dated else "a number"
+        raise ValueError(f"For these times resample must be {kind}, not {interval!r}.") from None
+    bins = np.floor(_ticks(axis.times, monthly) / positive(step, "resample") + 1e-9)
+    means = pd.DataFrame(samples.values).groupby(bins).mean()
+    places = means.index.to_numpy() - bins.min()
+    return _fill(means.to_numpy(), places, bins.min() * step, step, axis, monthly)
+
+
+def show(time: np.generic) -> str:
+    if isinstance(time, np.datetime64):
+        return str(np.datetime_as_string(time, unit="auto")).replace("T", " ")
+    return f"{time:.12g}"
+
+
+def _is_monthly(times: Array) -> bool:
+    """Do all the dates stand at one point of their months: the same day, the middle or the end?"""
+    if times.dtype.kind != "M" or np.diff(times).min() < np.timedelta64(27, "D"):
+        return False
+    index = pd.DatetimeIndex(times)
+    return bool(index.day.nunique() == 1 or index.day.isin((14, 15, 16, 17)).all()) or bool(
+        index.is_month_end.all()
+    )
+
+
+def _ticks(times: Array, monthly: bool) -> Array:
+    """Return times as numbers: dates as months, or as microseconds, since 1970."""
+    if times.dtype.kind != "M":
+        return times
+    return times.astype("datetime64[M]" if monthly else STAMP).astype(np.int64).astype(float)
+
+
+def _fill(rows: Array, places: Array, start: float, step: float, axis: Axis, monthly: bool) -> Grid:
+    length = int(places[-1]) + 1
+    if length * rows.shape[1] > MAX_VALUES:
+        raise ValueError(
+            f"With its gaps the series has {length:,} rows, over the limit of {MAX_VALUES:,} "
+            "values. Pass a longer interval in resample=."
+        )
+    values = np.full((length, rows.shape[1]), np.nan)
+    values[places.astype(int)] = rows
+    ticks = start + step * np.arange(length)
+    if axis.times.dtype.kind != "M":
+        return Grid(values, ticks, float(f"{step:.12g}"), axis.unit)
+    times = np.rint(ticks).astype(np.int64).astype("datetime64[M]" if monthly else STAMP)
+    units = {"year": 12.0, "month": 1.0} if monthly else _UNITS
+    unit = next((name for name, size in units.items() if step % size == 0), "second")
+    return Grid(values, times.astype(STAMP), step / units[unit], unit)
