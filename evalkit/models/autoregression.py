@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
 from evalkit.checks import Array, as_series, whole
 from evalkit.models.base import Learned, Model
+from evalkit.models.delays import push, windows
+from evalkit.models.tuning import compress, validation_start
 
 MOST_ORDER, MOST_INPUTS = 40, 400  # of the search; `order` itself may be larger
 
@@ -39,37 +40,32 @@ class AutoRegression(Model):
         return int(self.learned["order"])
 
     def _track(self, series: Array, first: int) -> Array:
-        return _windows(series[first + 1 - self.history_needed :], self.history_needed)
+        return windows(series, first, self.history_needed)
 
     @property
     def step(self) -> Partial:
         return Partial(_step, self.learned["weights"])
 
 
-def _windows(series: Array, order: int) -> Array:
-    return np.hstack([series[order - 1 - lag : len(series) - lag] for lag in range(order)])
-
-
 def _regression(series: Array, order: int) -> tuple[Array, Array]:
-    windows = _windows(series[:-1], order)
-    return np.column_stack([np.ones(len(windows)), windows]), series[order:]
+    return np.insert(windows(series[:-1], order - 1, order), 0, 1, axis=1), series[order:]
 
 
 def _choose_order(series: Array) -> int:
     n = series.shape[1]
     most = max(1, min(MOST_ORDER, MOST_INPUTS // n, len(series) // (5 * n)))
     inputs, targets = _regression(series, most)
-    split = 4 * len(inputs) // 5
+    split = validation_start(len(inputs))
     # The leading block of one QR factor serves every smaller order.
-    triangle = np.asarray(np.linalg.qr(np.hstack([inputs[:split], targets[:split]]), mode="r"))
+    triangle, aims = compress(inputs[:split], targets[:split])
 
     def error(order: int) -> float:
         size = 1 + order * n
-        weights = np.linalg.lstsq(triangle[:size, :size], triangle[:size, -n:], rcond=1e-13)[0]
+        weights = np.linalg.lstsq(triangle[:size, :size], aims[:size], rcond=1e-13)[0]
         return float(np.mean((inputs[split:, :size] @ weights - targets[split:]) ** 2))
 
     return min(range(1, most + 1), key=error)
 
 
 def _step(weights: jax.Array, state: jax.Array) -> jax.Array:
-    return jnp.concatenate([weights[0] + state @ weights[1:], state[: -weights.shape[1]]])
+    return push(weights[0] + state @ weights[1:], state)

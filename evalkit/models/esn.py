@@ -1,0 +1,139 @@
+"""An echo state network (Jaeger and Haas, Science 304, 2004). reservoirpy draws the reservoir."""
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from evalkit.checks import Array, positive, whole
+from evalkit.dynamics.engine import compiled, pad
+from evalkit.models.base import Learned
+from evalkit.models.tuning import SelfTuning, Settings, options, ridge_path
+from evalkit.series.memory import memory
+
+LINKS = 5  # into each neuron
+WARMUP = 250  # samples, or a tenth of the training series if that is less
+CHUNK = 256
+
+# (spectral radius, input scaling): a strong drive and short memory suit clean data, and a gentle
+# drive and long memory average out noise.
+REGIMES = ((0.5, 1.5), (0.7, 0.7), (0.9, 0.3), (0.9, 0.1))
+
+
+@dataclass(eq=False)
+class ESN(SelfTuning):
+    """A fixed random network of `neurons` that the series drives, and a fitted linear read-out.
+
+    With input u, the activity r becomes (1 - leak) r + leak tanh(W r + V u + b). W has the given
+    `spectral_radius`, V and b grow with `input_scaling`, and `seed` draws all three. Ridge
+    regression gives the change of u from u and r, which together are the state. Settings left as
+    None are chosen on a validation part of the training series, and `chosen` shows them.
+    """
+
+    neurons: int = 500
+    _: KW_ONLY
+    spectral_radius: float | None = None
+    input_scaling: float | None = None
+    leak: float | None = None
+    ridge: float | None = None
+    seed: int = 0
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        whole(self.neurons, "neurons", 10, 2000)
+        whole(self.seed, "seed", 0)
+        for name in ("spectral_radius", "input_scaling", "leak", "ridge"):
+            if getattr(self, name) is not None:
+                positive(getattr(self, name), name, or_zero=name == "ridge")
+        if self.leak is not None and self.leak > 1:
+            raise ValueError(f"leak must be above 0 and at most 1, but is {self.leak!r}.")
+
+    def _designs(self, series: Array) -> list[Settings]:
+        leak = min(1.0, round(6 / memory(series), 3))
+        designs = [
+            design
+            for radius, scaling in REGIMES
+            for design in options(
+                spectral_radius=(self.spectral_radius, [radius]),
+                input_scaling=(self.input_scaling, [scaling]),
+                leak=(self.leak, [leak]),
+            )
+        ]
+        return [design for index, design in enumerate(designs) if design not in designs[:index]]
+
+    def _penalties(self) -> list[Settings]:
+        return options(ridge=(self.ridge, [10.0**power for power in range(-16, 1, 2)]))
+
+    def _fits(
+        self, series: Array, design: Settings, penalties: list[Settings]
+    ) -> Iterator[Learned]:
+        warmup = min(WARMUP, len(series) // 10)
+        learned = {**self._draw(design, series.shape[1]), "warmup": warmup}
+        states = _drive(_reservoir(learned | design), series[:-1], warmup)
+        inputs, changes = np.insert(states, 0, 1, axis=1), np.diff(series[warmup:], axis=0)
+        for weights in ridge_path(inputs, changes, [penalty["ridge"] for penalty in penalties]):
+            yield {**learned, "weights": weights}
+
+    def _draw(self, design: Settings, variables: int) -> Learned:
+        from reservoirpy.mat_gen import normal, uniform
+
+        size, rng = self.neurons, np.random.default_rng(self.seed)
+        links = normal(
+            size, size, sr=design["spectral_radius"], degree=LINKS, direction="in", seed=rng
+        )
+        feed = design["input_scaling"] * uniform(size, 1 + variables, seed=rng).T
+        return {
+            "sources": links.indices.reshape(size, LINKS).T,
+            "links": links.data.reshape(size, LINKS).T,
+            "bias": feed[0],
+            "feed": feed[1:] / np.sqrt(variables),
+        }
+
+    @property
+    def history_needed(self) -> int:
+        return int(self.learned["warmup"])
+
+    def _track(self, series: Array, first: int) -> Array:
+        return _drive(_reservoir(self.learned), series, first)
+
+    @property
+    def step(self) -> Partial:
+        return Partial(_step, _reservoir(self.learned), self.learned["weights"])
+
+
+def _reservoir(learned: Learned) -> Learned:
+    names = ("sources", "links", "feed", "bias")
+    return {"leak": np.float64(learned["leak"])} | {name: learned[name] for name in names}
+
+
+def _absorb(reservoir: Learned, state: jax.Array, sample: jax.Array) -> jax.Array:
+    """The state after `sample` has arrived."""
+    activity = state[len(sample) :]
+    pairs = zip(reservoir["links"], reservoir["sources"], strict=True)
+    echo = sum(links * activity[sources] for links, sources in pairs)
+    aim = jnp.tanh(echo + sample @ reservoir["feed"] + reservoir["bias"])
+    return jnp.concatenate([sample, activity + reservoir["leak"] * (aim - activity)])
+
+
+def _step(reservoir: Learned, weights: jax.Array, state: jax.Array) -> jax.Array:
+    return _absorb(reservoir, state, state[: weights.shape[1]] + weights[0] + state @ weights[1:])
+
+
+@compiled
+def _drive_chunk(reservoir: Learned, state: jax.Array, samples: jax.Array) -> jax.Array:
+    return jax.lax.scan(lambda old, u: (_absorb(reservoir, old, u),) * 2, state, samples)[1]
+
+
+def _drive(reservoir: Learned, series: Array, first: int) -> Array:
+    """Feed the series to a reservoir at rest, and return the states from sample `first` on."""
+    state, kept = np.zeros(sum(reservoir["feed"].shape)), []
+    for begin in range(0, len(series), CHUNK):
+        samples = series[begin : begin + CHUNK]
+        states = _drive_chunk(reservoir, state, pad(samples, CHUNK))[: len(samples)]
+        state = states[-1]
+        if begin + CHUNK > first:
+            kept.append(states[max(0, first - begin) :])
+    return np.concatenate(kept)

@@ -1,0 +1,140 @@
+"""Nonlinear vector autoregression: a polynomial in delay coordinates.
+
+After Gauthier, Bollt, Griffith and Barbosa, "Next generation reservoir computing" (Nature
+Communications 12, 2021).
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+
+from evalkit.checks import Array, positive, whole
+from evalkit.models.base import Learned
+from evalkit.models.delays import DelayModel, positions, push, transitions
+from evalkit.models.tuning import Settings, options, ridge_path
+
+MOST_TERMS = 2000  # in one variable's equation
+
+
+@dataclass(eq=False)
+class PolynomialModel(DelayModel):
+    """The change over one step as a polynomial of the given `degree` in the delay coordinates.
+
+    Every delay enters linearly. The products are of as many of the newest delays as keep their
+    number within `most_products`, and at least of the newest sample.
+    """
+
+    _: KW_ONLY
+    degree: int | None = None
+    ridge: float | None = None
+    progress: bool = True
+
+    most_products: ClassVar[int] = 400
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.degree is not None:
+            whole(self.degree, "degree", most=7)
+        if self.ridge is not None:
+            positive(self.ridge, "ridge", or_zero=True)
+
+    def _width(self, variables: int) -> int:
+        """The most variables that enter one equation."""
+        return variables
+
+    def _designs(self, series: Array) -> list[Settings]:
+        width = self._width(series.shape[1])
+        # Cubic terms, if there is room for those of a few delays; else quadratic, if any room.
+        cubic = _products(3 * width, 3) <= self.most_products
+        degree = self.degree or (3 if cubic else 2 if _products(width, 2) <= 1000 else 1)
+        if (self.dimension or 1) * width + _products(width, degree) > MOST_TERMS:
+            raise ValueError(
+                f"With {width} variables, an equation of degree {degree} would have over "
+                f"{MOST_TERMS:,} terms. Lower the degree or dimension, or use NVAR(neighbours=2)."
+            )
+        embeddings = self._embeddings(series, most=max(2, 100 // width))
+        return [{**embedding, "degree": degree} for embedding in embeddings]
+
+    def _library(self, design: Settings, variables: int, columns: range) -> list[tuple[int, ...]]:
+        """The terms in `columns`, each as its factors' places in [1, *delay vector]."""
+        dimension, degree, width = design["dimension"], design["degree"], self._width(variables)
+        places = [1 + lag * variables + column for lag in range(dimension) for column in columns]
+        room = sum(_products(k * width, degree) <= self.most_products for k in range(dimension + 1))
+        newest = places[: max(1, room - 1) * len(columns)]
+        terms = list(itertools.combinations_with_replacement([0, *newest], degree))
+        return terms + [(0,) * (degree - 1) + (place,) for place in places[len(newest) :]]
+
+    @property
+    def step(self) -> Partial:
+        learned = self.learned
+        places = positions(learned["dimension"], learned["delay"], len(learned["mean"]))
+        return Partial(_step, np.append(0, 1 + places)[learned["terms"]].T, learned["weights"])
+
+
+@dataclass(eq=False)
+class NVAR(PolynomialModel):
+    """A polynomial in `dimension` samples that are `delay` apart, fitted by ridge regression.
+
+    With `neighbours`, each variable's equation uses only the columns within that many of its own;
+    the columns do not wrap round. Settings left as None are chosen on a validation part of the
+    training series, and `chosen` shows them.
+    """
+
+    _: KW_ONLY
+    neighbours: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.neighbours is not None:
+            whole(self.neighbours, "neighbours", 0)
+
+    def _width(self, variables: int) -> int:
+        return variables if self.neighbours is None else min(variables, 2 * self.neighbours + 1)
+
+    def _penalties(self) -> list[Settings]:
+        return options(ridge=(self.ridge, [10.0**power for power in range(-20, 5, 2)]))
+
+    def _fits(
+        self, series: Array, design: Settings, penalties: list[Settings]
+    ) -> Iterator[Learned]:
+        n, ridges = series.shape[1], [penalty["ridge"] for penalty in penalties]
+        vectors, changes = transitions(series, design["dimension"], design["delay"])
+        reach = n if self.neighbours is None else self.neighbours
+        rows: dict[tuple[int, ...], int] = {}  # equations share the terms that they have in common
+        parts = []
+        for columns, group in itertools.groupby(
+            range(n), lambda i: range(max(0, i - reach), min(n, i + reach + 1))
+        ):
+            terms, outputs = self._library(design, n, columns), list(group)
+            where = np.ix_([rows.setdefault(term, len(rows)) for term in terms], outputs)
+            parts.append((where, ridge_path(features(vectors, terms), changes[:, outputs], ridges)))
+        for index in range(len(ridges)):
+            weights = np.zeros((len(rows), n))
+            for where, path in parts:
+                weights[where] = path[index]
+            yield {"terms": np.array(list(rows)), "weights": weights}
+
+
+def features(vectors: Array, terms: list[tuple[int, ...]]) -> Array:
+    """The value of each term at each delay vector."""
+    return _multiply(np.insert(vectors, 0, 1, axis=1), np.transpose(terms))
+
+
+def _products(inputs: int, degree: int) -> int:
+    return math.comb(inputs + degree, degree) - inputs - 1
+
+
+def _multiply(entries: Any, factors: Any) -> Any:
+    return math.prod(entries[..., places] for places in factors)
+
+
+def _step(factors: jax.Array, weights: jax.Array, window: jax.Array) -> jax.Array:
+    change = _multiply(jnp.append(1.0, window), factors) @ weights
+    return push(window[: len(change)] + change, window)
