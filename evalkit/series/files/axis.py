@@ -26,7 +26,6 @@ def read_axis(table: Table, roles: dict[int, str], date_format: str | None) -> A
     if "date" in first:
         used = [first["date"]]
         times = dates.from_text(table, used[0], date_format)
-        table.refuse(used[0], np.isnat(times), "is no date. Mend it or remove the row.")
     elif "year" in parts and len(parts) > 1:
         used, times = list(parts.values()), dates.from_parts(table, parts)
     elif number is not None and date_format:

@@ -20,7 +20,7 @@ def is_code(values: Array, codes: Array) -> Array:
 
 def suspects(values: Array) -> Iterator[tuple[Array, bool]]:
     """Yield a mask for each customary code that does not fit its column, and whether it is sure."""
-    coded = np.abs(values) > 9.8
+    coded = (values < -9.8) | (values > 98)
     coded[coded] = is_code(values[coded], _CODES)
     if not coded.any():
         return
@@ -44,4 +44,5 @@ def _judge(code: float, count: int, others: Array) -> bool | None:
         return False
     # Among or near the other values, a code gives itself away by being far commoner than they are.
     nearest = others[np.argsort(np.abs(others - code))[: 20 * count]]
-    return False if count > 5 * np.unique(nearest, return_counts=True)[1].max() else None
+    usual = np.unique(nearest, return_counts=True)[1].max()
+    return False if count >= (2 if code <= -99 or code >= 999 else 5) * usual else None

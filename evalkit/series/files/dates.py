@@ -14,7 +14,7 @@ from evalkit.series.files.table import Table
 
 STAMP = "datetime64[us]"
 _SECONDS = {"day": 86400, "doy": 86400, "hour": 3600, "minute": 60, "second": 1}
-_RANGES = {
+RANGES = {
     "year": (-9999, 99999),
     "month": (1, 12),
     "day": (1, 31),
@@ -29,10 +29,16 @@ _DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d
 def from_text(table: Table, column: int, date_format: str | None) -> Array:
     """Return a column of dates. Those with a time zone are given in UTC."""
     cells = table.cells[column]
+    table.refuse(column, cells.isna(), "is no date. Mend it or remove the row.")
     if cells.dtype.kind == "M":
         return _parse(cells, None)
     cells = cells.convert_dtypes() if cells.dtype.kind == "f" else cells
-    text = cells.astype(str).str.strip()
+    text = cells.astype(str)
+    if text.iloc[0] != text.iloc[0].strip():
+        text = text.str.strip()
+    if quarter := re.fullmatch(r"\d{4}(-?[qQ])[1-4]", text.iloc[0]):
+        for number in range(4):
+            text = text.str.replace(f"{quarter[1]}{number + 1}", f"-{3 * number + 1:02}")
     formats = [date_format] if date_format else _formats(text.iloc[0])
     readings = [_parse(text, form) for form in formats]
     best = min(readings, key=lambda dates: np.isnat(dates).sum())
@@ -52,7 +58,7 @@ def from_text(table: Table, column: int, date_format: str | None) -> Array:
 
 
 def _parse(cells: pd.Series, form: str | None) -> Array:
-    dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
+    dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True, cache=False)
     return dates.dt.tz_localize(None).to_numpy(STAMP)
 
 
@@ -60,6 +66,8 @@ def _formats(first: str) -> list[str]:
     """Return the formats that a column with this first date may have."""
     if re.fullmatch(r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:[-+\d:.Z]+)?)?", first):
         return ["ISO8601"]
+    if re.search(rf"(?i){words.MONTH}", first) and re.search(r"\d{4}", first):
+        return ["mixed"]  # with the month named and the year in full, nothing is left to guess
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         if match := re.fullmatch(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)(.*)", first):
             mark, year, clock = match.groups()
@@ -67,8 +75,7 @@ def _formats(first: str) -> list[str]:
             clock = re.sub(r"(?i)\d+(:.*)[ap]m", r"01\1AM", clock)
             rest += (guess_datetime_format(f"2000-01-13{clock}") or "").removeprefix("%Y-%m-%d")
             return [f"%d{mark}%m{mark}{rest}", f"%m{mark}%d{mark}{rest}"][: 1 if mark == "." else 2]
-        guess = guess_datetime_format(first) or "ISO8601"
-    return [guess, guess.replace("%B", "%b")] if "May" in first else [guess]
+        return [guess_datetime_format(first) or "ISO8601"]
 
 
 def from_digits(values: Array) -> Array | None:
@@ -103,7 +110,7 @@ def add_parts(table: Table, starts: Array, parts: dict[str, int]) -> Array:
     """Move dates on by the days, hours, minutes and seconds that these columns hold."""
     dates = starts
     for part in (part for part in _SECONDS if part in parts):
-        count = part_values(table, part, parts[part]) - _RANGES[part][0]
+        count = part_values(table, part, parts[part]) - RANGES[part][0]
         dates = dates + np.rint(count * _SECONDS[part] * 1e6).astype("timedelta64[us]")
         if part == "day":
             late = dates.astype("datetime64[M]") != starts
@@ -122,7 +129,7 @@ def part_values(table: Table, part: str, column: int) -> Array:
         values = cells.astype(str).str.strip().str[:3].str.lower().map(numbers).to_numpy(float)
     else:
         values = to_numbers(table, column, [])[0]
-    low, high = _RANGES[part]
+    low, high = RANGES[part]
     good = (
         (values >= low) & (values <= high) & ((values % 1 == 0) | (part not in ("year", "month")))
     )

@@ -8,12 +8,12 @@ import pandas as pd
 from evalkit.checks import Array, positive
 from evalkit.series.files.axis import Axis
 from evalkit.series.files.dates import STAMP
+from evalkit.series.files.limits import MAX_VALUES, limit
 from evalkit.series.files.samples import Samples
-from evalkit.series.files.sources import MAX_VALUES
 
 _JITTER = 0.1  # steps by which a time may miss its place, as rounded times do
 _SPARSEST = 20  # places for each row, at most; a mistyped date would add far more
-_UNITS = {"day": 86400e6, "hour": 3600e6, "minute": 60e6, "second": 1e6}  # in microseconds
+_LARGER = {"month": {"year": 12}, "second": {"day": 86400, "hour": 3600, "minute": 60}}
 
 
 @dataclass(frozen=True)
@@ -114,17 +114,19 @@ def _ticks(times: Array, monthly: bool) -> Array:
 
 def _fill(rows: Array, places: Array, start: float, step: float, axis: Axis, monthly: bool) -> Grid:
     length = int(places[-1]) + 1
-    if length * rows.shape[1] > MAX_VALUES:
-        raise ValueError(
-            f"With its gaps the series has {length:,} rows, over the limit of {MAX_VALUES:,} "
-            "values. Pass a longer interval in resample=."
-        )
+    limit(length * rows.shape[1], MAX_VALUES, "values with the gaps", "Pass a longer resample=.")
     values = np.full((length, rows.shape[1]), np.nan)
     values[places.astype(int)] = rows
     ticks = start + step * np.arange(length)
     if axis.times.dtype.kind != "M":
         return Grid(values, ticks, float(f"{step:.12g}"), axis.unit)
     times = np.rint(ticks).astype(np.int64).astype("datetime64[M]" if monthly else STAMP)
-    units = {"year": 12.0, "month": 1.0} if monthly else _UNITS
-    unit = next((name for name, size in units.items() if step % size == 0), "second")
-    return Grid(values, times.astype(STAMP), step / units[unit], unit)
+    if monthly:
+        return Grid(values, times.astype(STAMP), step, "month")
+    return Grid(values, times, step / 1e6, "second")
+
+
+def in_largest_unit(step: float, unit: str) -> tuple[float, str]:
+    """Turn a step between dates, such as 600 seconds, into 10 minutes."""
+    whole = ((step / size, name) for name, size in _LARGER[unit].items() if step % size == 0)
+    return next(whole, (step, unit))

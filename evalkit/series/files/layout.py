@@ -3,11 +3,15 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from evalkit.series.files import words
+from evalkit.series.files.limits import MAX_COLUMNS, limit
 
 COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?]|[,;\t])|%|//|!)+")
+_SUMMARY = re.compile(r"(?:totals?|sum|mean|average):?", re.IGNORECASE)
+_MISTYPED = re.compile(r"(?<![\w.])\d+(?:[.,．]\d|-\d+-\d)")  # text with a number or date in it
 _SAMPLE = 100  # rows of data, at most, from which the layout is judged
 _PREAMBLE = 2000  # lines in which the data must start
 
@@ -45,7 +49,10 @@ def likely_data(lines: list[str]) -> list[int]:
 
 
 def find_layout(lines: list[str], separator: str) -> Layout:
-    sample = [split(lines[index], separator) for index in likely_data(lines)]
+    sample = []
+    for index in likely_data(lines):
+        sample.append(split(lines[index], separator))
+        limit(len(sample[-1]), MAX_COLUMNS, f"cells in line {index + 1}")
     sample = [row for row in sample if any(map(words.is_value, row))]
     if not sample:
         raise ValueError(f"There are no rows of numbers in the first {_PREAMBLE:,} lines.")
@@ -59,33 +66,36 @@ def find_layout(lines: list[str], separator: str) -> Layout:
         if sum(map(words.is_value, cells)) >= max(1, sum(map(words.is_text, cells)))
     ]
 
-    def is_data(index: int, least: int) -> bool:
+    def is_data(index: int, under_header: bool = True, least: int = 2) -> bool:
+        """Under a header, a short or mistyped row is data too, so that it is not lost unseen."""
         row = split(lines[index], separator)
         cells = [row[column] for column in numeric if column < len(row)]
-        return (
-            len(row) >= least
-            and any(cells)
-            and not COMMENT.match(lines[index])
-            and not re.fullmatch(r"[-\s|,;]*---[-\s|,;]*", lines[index])
-            and not words.is_text(cells[0])
-            and (any(map(words.is_value, cells)) or not any(map(words.is_text, cells)))
-            and 2 * sum(map(words.is_text, cells)) <= len(cells)
-        )
+        if not any(cells) or COMMENT.match(lines[index]) or _SUMMARY.fullmatch(row[0]):
+            return False
+        if len(row) < (min(least, width) if under_header else width):
+            return False
+        texts = [cell for cell in cells if words.is_text(cell)]
+        if under_header:
+            texts = [cell for cell in texts if not _MISTYPED.search(cell)]
+        if not any(re.search(r"\d", cell) for cell in cells):  # gaps, or a rule or units
+            return not texts and any(cell.strip("-") for cell in cells)
+        return cells[0] not in texts and 2 * len(texts) <= len(cells)
 
-    start = next((i for i in range(min(len(lines), _PREAMBLE)) if is_data(i, width)), None)
+    start = next((i for i in range(min(len(lines), _PREAMBLE)) if is_data(i, False)), None)
     if start is None:
         raise ValueError("There is no table of numbers. Put one sample on each line.")
     first = split(lines[start], separator)
-    if _numbers_the_columns(first) and start + 1 < len(lines):
-        start, at, header, units = start + 1, start, [""] * width, []
-    else:
-        filled = sum(map(any, columns))
-        at, header, units = _find_header(lines[:start], separator, first, filled)
-        if at is not None:
-            start = next(i for i in range(at + 1, start + 1) if is_data(i, min(2, width)))
-    ends = (i + 1 for i in range(len(lines) - 1, start - 1, -1) if is_data(i, min(2, width)))
-    line = lines[at] if at is not None and any(header) else None
-    return Layout(start, next(ends, start), width, header, units, line, sample)
+    if _numbers_the_columns(first) and any(lines[start + 1 : start + 3]):
+        return Layout(start + 1, _stop(lines, is_data), width, [""] * width, [], None, sample)
+    at, header, units = _find_header(lines[:start], separator, first, sum(map(any, columns)))
+    if at is not None:
+        start = next(i for i in range(at + 1, start + 1) if is_data(i, least=1))
+    line = None if at is None else lines[at]
+    return Layout(start, _stop(lines, is_data), width, header, units, line, sample)
+
+
+def _stop(lines: list[str], is_data: Callable[[int], bool]) -> int:
+    return next(index + 1 for index in reversed(range(len(lines))) if is_data(index))
 
 
 def _numbers_the_columns(row: list[str]) -> bool:
@@ -109,12 +119,13 @@ def _find_header(
         names = _fit(line, row, separator, first)
         if names and sum(map(bool, names)) >= filled / 2:
             found[index] = names
-        elif not (names or found or _are_units(row) or COMMENT.match(lines[index])):
-            if any(map(words.names_time, row)) if separator == " " else sum(map(bool, row)) > 1:
-                raise ValueError(
-                    f"Line {index + 1} has {len(row)} names, but the rows below have {len(first)} "
-                    "cells. Give each column one name, and quote cells that hold the separator."
-                )
+        elif not (names or found or COMMENT.match(lines[index])) and _meant_as_header(
+            row, separator
+        ):
+            raise ValueError(
+                f"Line {index + 1} has {len(row)} names, but the rows below have {len(first)} "
+                "cells. Give each column one name, and quote cells that hold the separator."
+            )
     if not found:
         return None, [""] * len(first), []
 
@@ -122,7 +133,8 @@ def _find_header(
         names = found[index]
         plain, timed = not COMMENT.match(lines[index]), any(map(words.names_time, names))
         distinct = {name for name in names if name and not words.is_value(name)}
-        return not _are_units(names), plain, len(distinct), timed, index
+        clean = not any(map(_MISTYPED.search, names))
+        return not _are_units(names), plain, len(distinct), timed, clean, index
 
     best = max(found, key=merit)
     return best, found[best], found.get(best + 1, [])
@@ -134,7 +146,7 @@ def _fit(line: str, row: list[str], separator: str, first: list[str]) -> list[st
     if separator != " ":
         fits = not any(row[width:]) and not any(first[len(row) :])
         return (row + [""] * width)[:width] if fits and (len(row) > 1 or width == 1) else None
-    for names in (row, re.split(r"\s{2,}", line.strip()), [line.strip()]):
+    for names in (row, line.split(), re.split(r"\s{2,}", line.strip()), [line.strip()]):
         if len(names) == width:
             return names
     clock = next((i for i, cell in enumerate(first) if words.CLOCK.fullmatch(cell)), None)
@@ -143,6 +155,12 @@ def _fit(line: str, row: list[str], separator: str, first: list[str]) -> list[st
     if len(row) == width - 1 and (first[0] in ("0", "1") or words.DATE.fullmatch(first[0])):
         return ["", *row]  # row labels, as R and pandas print them
     return None
+
+
+def _meant_as_header(row: list[str], separator: str) -> bool:
+    if _are_units(row):
+        return False
+    return any(map(words.names_time, row)) if separator == " " else sum(map(bool, row)) > 1
 
 
 def _are_units(row: list[str]) -> bool:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from evalkit.checks import positive
-from evalkit.series.files.grid import Grid, on_grid, resampled
-from evalkit.series.files.samples import Samples, naming, read_samples
+from evalkit.series.files.grid import Grid, in_largest_unit, on_grid, resampled
+from evalkit.series.files.paths import naming
+from evalkit.series.files.samples import Samples, read_samples
 from evalkit.series.files.series import Series
 from evalkit.series.files.table import Choice, listed
 
@@ -23,7 +24,7 @@ def load_series(
     missing: Choice = None,
     decimal: str | None = None,
     date_format: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str = "utf-8-sig",
     sheet: str | None = None,
 ) -> Series:
     """Read CSV, TSV, aligned text, xlsx, npy, a DataFrame or an array as an evenly spaced series.
@@ -40,6 +41,8 @@ def load_series(
 
     An option is needed only where the source is ambiguous, and the error then names it.
     """
+    if isinstance(source, Series):
+        raise ValueError("This series is loaded already. Use it as it is, or pass its values.")
     dt = None if dt is None else positive(dt, "dt")
     with naming(source):
         samples = read_samples(
@@ -108,4 +111,7 @@ def _tighten(grid: Grid, notes: list[str]) -> Grid:
     elif ends := len(grid.values) - (known[-1] + 1 - known[0]):
         notes.append(f"left out: {ends:,} empty row(s) at the ends")
     rows = slice(known[0], known[-1] + 1, stride)
-    return Grid(grid.values[rows], grid.times[rows], grid.step * stride, grid.unit)
+    step, unit = grid.step * stride, grid.unit
+    if grid.times.dtype.kind == "M":
+        step, unit = in_largest_unit(step, unit)
+    return Grid(grid.values[rows], grid.times[rows], step, unit)

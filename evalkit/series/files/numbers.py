@@ -10,7 +10,7 @@ from evalkit.series.files import words
 from evalkit.series.files.table import Table
 
 _GROUPED = r"[-+−]?[1-9]\d{{0,2}}(?:[{}]\d{{3}})+(?:[{}]\d*)?"  # thousands, then decimals
-_EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+EITHER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _NO_NUMBER = "is not a number. Mend it, name it in missing=, or leave the column out with columns=."
 
 
@@ -19,7 +19,7 @@ def decimal_mark(cells: list[str]) -> str | None:
     proofs = [
         cell
         for cell in cells
-        if words.NUMBER.fullmatch(cell) and not _EITHER.fullmatch(cell) and not cell.endswith(".")
+        if words.NUMBER.fullmatch(cell) and not EITHER.fullmatch(cell) and not cell.endswith(".")
     ]
     for mark in ",.":
         if any(cell.count(mark) == 1 and re.search(rf"[{mark}][^.,]+$", cell) for cell in proofs):

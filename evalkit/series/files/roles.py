@@ -7,13 +7,15 @@ import pandas as pd
 
 from evalkit.checks import Array
 from evalkit.series.files import words
+from evalkit.series.files.dates import RANGES
 from evalkit.series.files.table import Table
 
 # The roles, besides the parts of a date: "date", "clock", "time" (a number), "ramp" (a column that
 # only its even steps give away) and "counter".
+Roles = dict[int, str]
 
 
-def find_roles(table: Table) -> dict[int, str]:
+def find_roles(table: Table) -> Roles:
     """Return the role of each column that is not a variable."""
     head = table.cells.iloc[:1000]
     roles = {column: part for part, column in _parts(table, head).items()}
@@ -23,6 +25,13 @@ def find_roles(table: Table) -> dict[int, str]:
             roles[column] = role
     unnamed = not any(table.header[table.labels :])
     ramps = {i: role for i in head if i not in roles and (role := _ramp(table, i, head[i]))}
+    if set(roles.values()) - {"counter"}:  # the time is known, so a steady rise is a variable
+        ramps = {
+            i: role
+            for i, role in ramps.items()
+            if (role == "counter" and head[i].dtype.kind == "i" and head[i].min() in (0, 1))
+            or _are_years(np.floor(_numbers(head[i])))
+        }
     if len(roles) + len(ramps) < len(table.header):
         roles |= ramps
     elif unnamed and len(ramps) > 1 and table.place == "line":
@@ -30,7 +39,7 @@ def find_roles(table: Table) -> dict[int, str]:
     return roles
 
 
-def chosen_roles(table: Table, columns: list[int], found: dict[int, str]) -> dict[int, str]:
+def chosen_roles(table: Table, columns: list[int], found: Roles) -> Roles:
     """Return the roles of the columns that the user named: a time, or year, month, day, ..."""
     kinds = [found.get(column) for column in columns]
     if len(columns) == 1:
@@ -42,15 +51,20 @@ def chosen_roles(table: Table, columns: list[int], found: dict[int, str]) -> dic
     return dict(zip(columns, words.PARTS, strict=False))
 
 
-def month_columns(table: Table) -> list[int]:
-    """Return the columns January to December of a table with a year in each row, or none."""
+def month_columns(table: Table, guess: bool) -> list[int]:
+    """Return the columns January to December of a table with a year in each row, or none.
+
+    With `guess`, twelve unnamed columns after the years count as months too.
+    """
     names = [name.lower().rstrip(".") for name in table.header]
     months = {name[:3]: i for i, name in enumerate(names) if re.fullmatch(words.MONTH, name)}
     if len(months) == 12:
         return [months[name] for name in words.MONTHS]
-    numbered = [name.lstrip("0") for name in names[1:13]] == [str(n) for n in range(1, 13)]
+    numbered = [name.lstrip("m0") for name in names[1:13]] == [str(n) for n in range(1, 13)]
+    # The initials are nearly the same in most European languages.
+    numbered |= bool(re.fullmatch("[jeg]fmam[jg][jl]asond", "".join(n[:1] for n in names[1:13])))
     years = _numbers(table.cells[0].iloc[:1000])
-    if (numbered or not any(names[1:])) and len(names) >= 13 and _are_years(years):
+    if (numbered or (guess and not any(names[1:]))) and len(names) >= 13 and _are_years(years):
         if len(set(years)) < len(years):
             return []
         if numbered or len(names) == 13:
@@ -65,7 +79,8 @@ def month_columns(table: Table) -> list[int]:
 def _numbers(cells: pd.Series) -> Array:
     if cells.dtype.kind not in "iufO":
         return np.empty(0)
-    return pd.to_numeric(cells, errors="coerce").dropna().to_numpy(float)
+    values = pd.to_numeric(cells, errors="coerce").dropna().to_numpy(float)
+    return values[np.isfinite(values)]
 
 
 def _are_years(values: Array) -> bool:
@@ -85,16 +100,16 @@ def _parts(table: Table, head: pd.DataFrame) -> dict[str, int]:
             if not head.iloc[:, : column + 1].duplicated().any():
                 return parts
         return {}
-    dated = any(_written(head[column]) == "date" for column in head)
+    dated = [i for i in head if _written(head[i]) == "date" or keys[i].lower() == "date"]
     for part, pattern in words.PARTS.items():
-        named = [i for i, key in keys.items() if pattern.fullmatch(key) and i not in parts.values()]
-        whole = [i for i in named if part == "second" or not np.any(_numbers(head[i]) % 1)]
-        if parts and not head[list(parts.values())].duplicated().any():
-            # The rows are told apart already, so "min" or "mm" may well be a measurement.
-            whole = [i for i in whole if keys[i] not in ("min", "mm") or head[i].nunique() == 1]
-        if whole:
-            parts[part] = whole[0]
-        elif not (dated and part in ("year", "month", "day")):
+        coarse = bool(dated) and part in ("year", "month", "day")
+        so_far = [*dated, *parts.values()]
+        needed = not coarse and (not so_far or head[so_far].duplicated().any())
+        for column in (i for i in head if pattern.fullmatch(keys[i]) and i not in so_far):
+            if _can_be(part, keys[column], _numbers(head[column]), needed):
+                parts[part] = column
+                break
+        if part not in parts and not coarse:
             break
     days = [
         i for i, key in keys.items() if words.DAY_OF_YEAR.fullmatch(key) or key.lower() == "day"
@@ -103,6 +118,17 @@ def _parts(table: Table, head: pd.DataFrame) -> dict[str, int]:
         hours = [i for i, key in keys.items() if words.PARTS["hour"].fullmatch(key)]
         parts |= {"doy": days[0]} | ({"hour": hours[0]} if hours else {})
     return parts
+
+
+def _can_be(part: str, key: str, values: Array, needed: bool) -> bool:
+    """Unless it is needed to tell the rows apart, "min", "mm" or "DD" may be a measurement."""
+    if part != "second" and np.any(values % 1):
+        return False
+    if needed or key.lower() == part:
+        return True
+    low, high = RANGES[part]
+    varies = key.lower() in ("min", "mm", "mn") and len(set(values)) > 1
+    return not varies and bool(np.all((values >= low) & (values <= high)))
 
 
 def _written(cells: pd.Series) -> str | None:
@@ -138,7 +164,7 @@ def _ramp(table: Table, column: int, cells: pd.Series) -> str | None:
     values = _numbers(cells)
     steps = np.diff(values)
     leading = column == 0 and not table.header[0]
-    if len(values) < (3 if leading else 8 if column == 0 else 20):
+    if len(values) < (3 if leading and table.place == "line" else 8 if column == 0 else 20):
         return None
     if not (np.all(steps > 0) or np.all(steps < 0)):
         return "ramp" if leading and len(values) >= 20 and _even(steps, 1e-6) else None

@@ -1,8 +1,7 @@
 """Take the variables and their times from a table, row by row as they were written."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from evalkit.checks import Array
 from evalkit.series.files import codes, dates, words
 from evalkit.series.files.axis import Axis, read_axis
 from evalkit.series.files.numbers import has_numbers, to_numbers
-from evalkit.series.files.roles import chosen_roles, find_roles, month_columns
+from evalkit.series.files.roles import Roles, chosen_roles, find_roles, month_columns
 from evalkit.series.files.sources import open_table
 from evalkit.series.files.table import Choice, Table, is_none, items, listed
 
@@ -38,39 +37,17 @@ def read_samples(
     missing: Choice = None,
     decimal: str | None = None,
     date_format: str | None = None,
-    encoding: str = "utf-8",
+    encoding: str = "utf-8-sig",
     sheet: str | None = None,
 ) -> Samples:
     """Read a source with the options of `load_series`, but neither sort nor space its rows."""
     table = open_table(source, decimal, encoding, sheet)
-    months = month_columns(table) if time is None else []
+    months = month_columns(table, guess=time is None)
     if months and (columns is None or items(columns) == ["value"]):
-        return _by_month(table, months, missing)
+        samples = _by_month(table, months, missing)
+        return replace(samples, axis=None) if is_none(time) else samples
 
-    roles = find_roles(table)
-    told = [] if time is None or is_none(time) else table.find(time)
-    chosen = [] if columns is None else table.find(columns)
-    for column in chosen:
-        name = table.header[column]
-        if column in told or (column in roles and time is None and words.names_time(name)):
-            raise ValueError(
-                f"Column {table.names[column]!r} tells the time, so it is no variable. "
-                'If it is one, name the true time column in time=, or pass time="none".'
-            )
-        roles.pop(column, None)
-    if is_none(time):
-        roles = {i: role for i, role in roles.items() if role != "ramp" or table.header[i]}
-    timing = chosen_roles(table, told, roles) if told else {} if is_none(time) else roles
-    if not chosen:
-        others = [i for i in table.cells if i not in roles and i not in told and i >= table.labels]
-        chosen = [column for column in others if has_numbers(table, column)]
-        if not chosen:
-            raise ValueError(
-                f"None of the columns {listed(table.names)} holds plain numbers other than times. "
-                "Name the variable in columns=."
-            )
-        if skipped := [table.names[i] for i in table.cells if i in others and i not in chosen]:
-            table.notes.append(f"left out, as not numbers: {listed(skipped)}")
+    chosen, timing, roles = _choose(table, columns, time)
     if timing:
         _drop_empty_rows(table)
     axis = read_axis(table, timing, date_format)
@@ -85,16 +62,41 @@ def read_samples(
     return Samples(values, names, named, axis, table.cells.index.to_numpy(), table, found)
 
 
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Start the message of an error with the name of the file that caused it."""
-    try:
-        yield
-    except (ValueError, LookupError) as error:
-        if isinstance(error, IndexError | KeyError):
-            raise
-        is_path = isinstance(source, str) or hasattr(source, "__fspath__")
-        raise ValueError(f"{source}: {error}" if is_path else str(error)) from None
+def _choose(table: Table, columns: Choice, time: Choice) -> tuple[list[int], Roles, Roles]:
+    """Return the variables, the columns to take the time from, and all that are no variables."""
+    roles = find_roles(table)
+    told = [] if time is None or is_none(time) else table.find(time)
+    chosen = [] if columns is None else table.find(columns)
+    for column in chosen:
+        name = table.header[column]
+        if column in told or (column in roles and time is None and words.names_time(name)):
+            raise ValueError(
+                f"Column {table.names[column]!r} tells the time, so it is no variable. "
+                'If it is one, name the true time column in time=, or pass time="none".'
+            )
+        roles.pop(column, None)
+    if time is not None:  # the user's word replaces a guess
+        roles = {column: role for column, role in roles.items() if role != "ramp"}
+    timing = roles if time is None else chosen_roles(table, told, roles) if told else {}
+    if chosen:
+        return chosen, timing, roles
+
+    if set(roles.values()) <= {"ramp", "counter"}:
+        for column in (i for i in roles if i and roles[i] == "ramp" and table.header[i]):
+            raise ValueError(
+                f"Column {table.names[column]!r} moves in even steps, so it may be the time. "
+                'Name it in time= if it is, or pass time="none" if it is a variable.'
+            )
+    others = [i for i in table.cells if i not in roles and i not in told and i >= table.labels]
+    chosen = [column for column in others if has_numbers(table, column)]
+    if not chosen:
+        raise ValueError(
+            f"None of the columns {listed(table.names)} holds plain numbers other than times. "
+            "Name the variable in columns=."
+        )
+    if skipped := [table.names[column] for column in others if column not in chosen]:
+        table.notes.append(f"left out, as not numbers: {listed(skipped)}")
+    return chosen, timing, roles
 
 
 def _drop_empty_rows(table: Table) -> None:

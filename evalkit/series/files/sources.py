@@ -10,13 +10,10 @@ import numpy as np
 import pandas as pd
 
 from evalkit.checks import as_floats
-from evalkit.series.files.npy import is_npy, open_npy
+from evalkit.series.files.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, limit
+from evalkit.series.files.paths import is_npy, open_npy
 from evalkit.series.files.table import Table, listed
 from evalkit.series.files.text import read_text
-
-MAX_BYTES = 250_000_000  # of text, or of a workbook once unpacked
-MAX_VALUES = 50_000_000
-MAX_COLUMNS = 5000
 
 
 def open_table(source: Any, decimal: str | None, encoding: str, sheet: str | None) -> Table:
@@ -27,28 +24,25 @@ def open_table(source: Any, decimal: str | None, encoding: str, sheet: str | Non
     path = Path(source).expanduser()
     if is_npy(path):
         return _from_memory(open_npy(path), decimal)
-    _limit(path.stat().st_size, MAX_BYTES, "bytes")
+    limit(path.stat().st_size, MAX_BYTES, "bytes")
     if path.suffix.lower() in (".xls", ".ods", ".npz", ".nc", ".mat", ".parquet", ".gz", ".zip"):
         raise ValueError(f"{path.suffix} files are not read. Save the data as CSV, xlsx or npy.")
     try:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
             return read_text(_sheet_text(path, sheet), decimal, "\t")
-        text = path.read_text(encoding=encoding).removeprefix("\ufeff")
-        if "\0" in text:
-            raise UnicodeError("it holds zero bytes")
-        return read_text(text, decimal)
-    except UnicodeError as error:
-        raise ValueError(
-            f"This is not {encoding} text ({error}). Save it as UTF-8, or name its encoding, "
-            'such as encoding="cp1252" or encoding="utf-16".'
-        ) from None
+        return read_text(_decode(path, encoding), decimal)
     except csv.Error as error:
         raise ValueError(f"This is not a table ({error}). Put one sample on each line.") from None
 
 
-def _limit(size: int, most: int, what: str) -> None:
-    if size > most:
-        raise ValueError(f"There are {size:,} {what}, over the limit of {most:,}. Pass a part.")
+def _decode(path: Path, encoding: str) -> str:
+    try:
+        return path.read_text(encoding=encoding)
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(
+            f"This cannot be read as {encoding} text ({error}). Save it as UTF-8, or name its "
+            'encoding, such as encoding="cp1252" or encoding="utf-16".'
+        ) from None
 
 
 def _sheet_text(path: Path, sheet: str | None) -> str:
@@ -56,22 +50,23 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        _limit(size, MAX_BYTES, "bytes in the unpacked workbook")
+        limit(size, MAX_BYTES, "bytes in the unpacked workbook")
         with pd.ExcelFile(path, engine="openpyxl") as book:
             names = book.sheet_names
             wanted = [n for n in names if sheet is None or n.casefold() == str(sheet).casefold()]
             if len(wanted) > 1:
-                wanted = [n for n in wanted if _holds_data(book.parse(n, header=None, nrows=200))]
+                wanted = [n for n in wanted if _holds_data(book, n)]
             if len(wanted) != 1:
                 raise ValueError(f"Choose a sheet with sheet=. There are {listed(names)}.")
-            cells = book.parse(wanted[0], header=None, dtype=object, na_filter=False)
+            cells = pd.read_excel(book, wanted[0], header=None, dtype=object, na_filter=False)
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise ValueError(f"This is not a whole xlsx workbook ({error}). Save it again.") from None
     cells = cells.map(lambda cell: " ".join(str(cell).split()))
     return cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
 
 
-def _holds_data(cells: pd.DataFrame) -> bool:
+def _holds_data(book: pd.ExcelFile, sheet: str) -> bool:
+    cells = pd.read_excel(book, sheet, header=None, nrows=200)
     return bool((cells.apply(pd.to_numeric, errors="coerce").count() > 2).any())
 
 
@@ -80,8 +75,8 @@ def _from_memory(source: Any, decimal: str | None) -> Table:
         source = as_floats(source, "The source, if it is no path or DataFrame,")
     if source.ndim not in (1, 2) or source.size == 0:
         raise ValueError(f"The data must have shape (time, variables), but have {source.shape}.")
-    _limit(source.size, MAX_VALUES, "values")
-    _limit(source.size // len(source), MAX_COLUMNS, "columns (time must run down the rows)")
+    limit(source.size, MAX_VALUES, "values")
+    limit(source.size // len(source), MAX_COLUMNS, "columns (time must run down the rows)")
     frame = pd.DataFrame(as_floats(source, "data") if np.ma.isMaskedArray(source) else source)
     header = [
         " ".join(map(str, name)) if isinstance(name, tuple) else str(name).strip()

@@ -2,34 +2,51 @@
 
 import io
 import re
+import warnings
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from evalkit.series.files import words
 from evalkit.series.files.layout import COMMENT, Layout, find_layout, likely_data, split
-from evalkit.series.files.numbers import decimal_mark
+from evalkit.series.files.limits import MAX_VALUES, limit
+from evalkit.series.files.numbers import EITHER, decimal_mark
 from evalkit.series.files.table import Table
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+")
 _DECIMAL_COMMA = re.compile(r"[-+−]?[\d.]*\d,\d+(?:[eE][-+]?\d+)?")
 
 
 def read_text(text: str, decimal: str | None, separator: str | None = None) -> Table:
+    if "\0" in text:
+        raise ValueError('This is not plain text. If it is UTF-16, pass encoding="utf-16".')
     lines = text.split("\n")
     separator = separator or _separator(lines, decimal)
     layout = find_layout(lines, separator)
     decimal = decimal or decimal_mark([cell for row in layout.sample for cell in row])
+    if separator == ";" and decimal is None:  # a semicolon suggests that points mark thousands
+        for cell in (cell for row in layout.sample for cell in row if "." in cell):
+            if EITHER.fullmatch(cell):
+                raise ValueError(
+                    f'The point in {cell!r} may mark decimals or thousands. Pass decimal="." '
+                    'for decimals, or decimal="," for thousands.'
+                )
+    limit((layout.stop - layout.start) * layout.width, MAX_VALUES, "values")
     body = lines[layout.start : layout.stop]
     numbers = np.arange(layout.start, layout.stop) + 1
     joined = "\n".join(body)
-    marks = ["#", "%", "!", "//", "\n\n", " \n", layout.header_line or "#"]
-    if any(mark in joined for mark in marks):
+    commented = any(mark[0] in joined and mark in joined for mark in ("#", "%", "!", "//"))
+    if commented or not all(map(str.strip, body)) or layout.header_line in body:
         # In a single column an empty line is an empty cell, unless the text is double-spaced.
         gaps = layout.width == 1 and any(body[1::2])
         kept = [
             index
             for index, line in enumerate(body)
-            if (gaps or line.strip(" ")) and line != layout.header_line and not COMMENT.match(line)
+            if (line.strip(" ") or (gaps and not line))
+            and line != layout.header_line
+            and not COMMENT.match(line)
         ]
         body, numbers = [body[index] for index in kept], numbers[kept]
         joined = "\n".join(body)
@@ -78,7 +95,7 @@ def _parse(
 ) -> pd.DataFrame:
     """Return one row of cells for each line, refusing lines whose cells cannot be placed."""
     width = layout.width
-    options = {"header": None, "decimal": decimal or ".", "skip_blank_lines": False}
+    options: dict[str, Any] = {"decimal": decimal or ".", "skip_blank_lines": False}
 
     def refuse(row: int) -> ValueError:
         return ValueError(
@@ -86,19 +103,12 @@ def _parse(
             f"have {width}: {body[row][:60]!r}. Mend it, with NaN for a missing value."
         )
 
-    # The spare column lets a line end in a separator, and catches a line that is too long.
+    # A spare column lets a line end in a separator, and catches a line that is too long.
+    header = separator.join(map(str, range(width + 1)))
     if len(split(body[0], separator)) > width + 1:
         raise refuse(0)
     try:
-        cells = pd.read_csv(
-            io.BytesIO(
-                f"{separator.strip(' ') * width or '0 ' * (width + 1)}\n{joined}\n".encode()
-            ),
-            sep=r"\s+" if separator == " " else separator,
-            skipinitialspace=True,
-            low_memory=False,
-            **options | {"header": 0, "names": range(width + 1)},
-        )
+        cells = _read_csv(f"{header}\n{joined}\n".encode(), separator, layout.sample[0], options)
     except pd.errors.ParserError:
         cells = None
     if cells is None or len(cells) != len(body):
@@ -117,9 +127,28 @@ def _parse(
         if count >= needed or not body[row].strip(separator + " "):
             continue
         if separator == " ":  # a blank cell, which only the alignment can place
-            aligned = pd.read_fwf(io.StringIO(joined), infer_nrows=len(body), **options)
+            aligned = pd.read_fwf(
+                io.StringIO(joined), header=None, infer_nrows=len(body), **options
+            )
             if aligned.shape == cells.shape and aligned.count().sum() == cells.count().sum():
                 return aligned
         if row < len(body) - 1:  # the last line may stop early, as an unfinished year does
             raise refuse(row)
     return cells
+
+
+def _read_csv(data: bytes, separator: str, row: list[str], options: dict[str, Any]) -> pd.DataFrame:
+    """Let pandas read in pieces, which is faster, unless a column's type changes between them."""
+    read = partial(
+        pd.read_csv,
+        sep=r"\s+" if separator == " " else separator,
+        skipinitialspace=True,
+        parse_dates=[index for index, cell in enumerate(row) if _ISO.fullmatch(cell)],
+        date_format="ISO8601",
+        **options,
+    )
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
+            return read(io.BytesIO(data)).rename(columns=int)
+    except pd.errors.DtypeWarning:
+        return read(io.BytesIO(data), low_memory=False).rename(columns=int)
