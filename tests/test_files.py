@@ -218,6 +218,7 @@ def test_a_code_among_the_measurements_is_not_taken_for_one():
         ("d,x\n2020-01-01 00:00,1\n2020-01-01 25:00,2\n", {}, "Line 3, column 'd'"),
         (rows(WAVE, "x,y") + "1,2,3,4", {}, "Line 62 has 4 cell"),
         ("x,tau\n" + "".join(f"{x},{i / 4}\n" for i, x in enumerate(WAVE)), {}, "may be the time"),
+        ("x\nabout 1.5\n2\n4\n1\n", {}, "Line 2 has 2 cell"),
         ("t,x\n0,1,5\n1,2,5\n", {}, "Line 1 has 2 names"),
         ("year,month,day,x\n2021,2,28,1\n2021,2,29,2\n", {}, "Line 3, column 'day'"),
         ("t,temp\n0,5\n1,3\n", {"columns": "tmp"}, "Did you mean 'temp'"),

@@ -68,7 +68,7 @@ def find_layout(lines: list[str], separator: str) -> Layout:
 
     def is_data(index: int, under_header: bool = True, least: int = 2) -> bool:
         """Under a header, a short or mistyped row is data too, so that it is not lost unseen."""
-        row = split(lines[index], separator)
+        row = split(lines[index], "\t" if width == 1 else separator)
         cells = [row[column] for column in numeric if column < len(row)]
         if not any(cells) or COMMENT.match(lines[index]) or _SUMMARY.fullmatch(row[0]):
             return False
