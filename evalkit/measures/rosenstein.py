@@ -4,23 +4,20 @@ Pair delay vectors with their nearest neighbours, follow the pairs, and average 
 their distance. Under chaos this curve has a straight rise, whose slope is the exponent.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evalkit.checks import Array, positive, whole
-from evalkit.measures.separation import Separation
+from evalkit.measures.scaling import LEAST_RISE, fit, mean_curve, straight_part, verdict
+from evalkit.measures.separation import Separation, surrogate
 from evalkit.series.embedding import choose_delay, choose_dimension, standardise
 
 SHORTEST = 100  # samples
 PAIRS, PILOT_PAIRS = 2500, 400
 MOST_LAGS = 80
-BLOCKS = 12  # stretches of the record, whose spread gives the interval
 FAR = np.log(0.3)  # pairs this far apart, in standard deviations, are no neighbours
-BLUR = 0.25  # what noise and the plateau may take from the rise, unseen by the blocks
-LEAST_RISE = 1.0  # of the curve over the fit range, as evidence of chaos
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +78,7 @@ def lyapunov_from_series(
     given = None if fit_range is None else _checked(fit_range, 2 * longest)
     delay = choose_delay(series).value if delay is None else whole(delay, "delay", most=longest)
     if dimension is None:
-        # Twice the least dimension and one more: distances then vary little around the attractor.
-        wanted = 2 * choose_dimension(series, delay).value + 1
-        dimension = max(1, min(wanted, 12, 1 + longest // (2 * delay), 64 // series.shape[1]))
+        dimension = _dimension(series, delay, longest)
     dimension = whole(dimension, "dimension", most=min(100, 1 + longest // delay))
     span = (dimension - 1) * delay
     exclusion = span + delay if exclusion is None else whole(exclusion, "exclusion", 0)
@@ -94,11 +89,17 @@ def lyapunov_from_series(
     lags = np.linspace(0, horizon, MOST_LAGS + 1).round().astype(int)
     lags = np.union1d(lags, [first, *(given or ())])
     logs = separation.log_distances(separation.pairs(horizon, PAIRS), lags)
-    curve = _mean(logs, lags)
-    by_rule = _straight_part(lags, curve, first)
-    distant = bool(np.interp(first, lags, curve) > FAR)
-    chaotic, reason = _verdict(*_fit(lags, logs, by_rule), by_rule[1] - first, distant)
-    slope, margin, _ = _fit(lags, logs, given or by_rule)
+    curve = mean_curve(logs, lags)
+    by_rule = straight_part(lags, curve, first)
+    initial = float(np.interp(first, lags, curve))
+    distant = initial > FAR
+    chaotic, reason = verdict(fit(lags, logs, by_rule), by_rule, distant)
+    if chaotic:
+        noise = Separation(surrogate(series), dimension, delay, exclusion)
+        chance = noise.log_distances(noise.pairs(horizon, PILOT_PAIRS), lags[lags <= first])
+        if mean_curve(chance, lags[lags <= first])[-1] < initial + LEAST_RISE:
+            chaotic, reason = False, "noise with the same spectrum has neighbours nearly as close"
+    slope, margin, _ = fit(lags, logs, given or by_rule)
     if distant and not given:
         slope = np.nan
     interval = ((slope - margin) / dt, (slope + margin) / dt)
@@ -126,74 +127,28 @@ def _checked(fit_range: tuple[int, int], most: int) -> tuple[int, int]:
     return start, whole(fit_range[1], "The last lag of fit_range", start + 1, most)
 
 
-def _mean(logs: Array, lags: Array) -> Array:
-    """The mean over pairs, drawn straight across any lag at which every pair meets a gap."""
-    counts = np.sum(~np.isnan(logs), axis=0)
-    seen = counts > 0
-    if not seen.any():
-        return np.full(len(lags), np.nan)
-    return np.interp(lags, lags[seen], np.nansum(logs, axis=0)[seen] / counts[seen])
+def _dimension(series: Array, delay: int, longest: int) -> int:
+    """Twice the least dimension and one more, so that distances vary little around the attractor.
+
+    But a vector that outlasts one e-fold of growth has no close neighbours, and is cut back.
+    """
+    least = choose_dimension(series, delay).value
+    most = min(2 * least + 1, 12, 1 + longest // (2 * delay), max(1, 64 // series.shape[1]))
+    if most <= least:
+        return most
+    separation, lags = Separation(series, most, delay, most * delay), delay * np.arange(most)
+    curve = mean_curve(separation.log_distances(separation.pairs(longest, PILOT_PAIRS), lags), lags)
+    return int(np.clip(1 + np.sum(curve < curve[0] + 1), least, most))
 
 
 def _horizon(separation: Separation, first: int, longest: int) -> int:
     """Follow a few pairs far, to find the lag by which their curve has levelled off."""
     lags = np.unique(np.geomspace(first, longest, 50).round().astype(int))
     logs = separation.log_distances(separation.pairs(longest, PILOT_PAIRS), lags)
-    rise = np.maximum.accumulate(_mean(logs, lags))
+    rise = np.maximum.accumulate(mean_curve(logs, lags))
     rise -= rise[0]
     if rise[-1] < LEAST_RISE / 2:
         return min(longest, 40 * first)
     halfway = np.interp(lags / 2, lags, rise)
     level = (rise > rise[-1] / 2) & (halfway > 0.75 * rise) & (lags >= 6 * first)
     return int(lags[level][0]) if level.any() else longest
-
-
-def _straight_part(lags: Array, curve: Array, first: int) -> tuple[int, int]:
-    """From lag `first` to well below the plateau."""
-    lags, curve = lags[lags >= first], curve[lags >= first]
-    rise = curve.max() - curve[0]
-    if rise < LEAST_RISE / 2:
-        return first, int(lags[-1])
-    ceiling = curve.max() - np.clip(1.3, 0.35 * rise, 0.45 * rise)
-    return first, int(lags[max(2, int(np.argmax(curve > ceiling)) - 1)])
-
-
-def _fit(lags: Array, logs: Array, ends: tuple[int, int]) -> tuple[float, float, float]:
-    """The slope per sample, the half-width of its interval, and how much it falls on the way."""
-    inside = (lags >= ends[0]) & (lags <= ends[1])
-    lags, logs = lags[inside], logs[:, inside]
-
-    def slope(rows: Array, part: slice = slice(None)) -> float:
-        centred = lags[part] - lags[part].mean()
-        return float(centred @ _mean(rows, lags)[part] / (centred @ centred))
-
-    middle = (len(lags) - 1) // 2
-    bend = slope(logs, slice(middle + 1)) - slope(logs, slice(middle, None)) if middle else 0.0
-    blocks = [slope(block) for block in np.array_split(logs, BLOCKS)]
-    # A pair joins two stretches of the record, so only half the blocks are independent.
-    error = np.nanstd(blocks, ddof=1) / np.sqrt(BLOCKS / 2)
-    return slope(logs), math.hypot(2 * error, bend / 2, BLUR / np.ptp(lags)), bend
-
-
-def _verdict(
-    slope: float, margin: float, bend: float, length: int, distant: bool
-) -> tuple[bool, str]:
-    rise = slope * length
-    growth = f"by a factor of {np.exp(rise):.2g}"
-    if distant:
-        return False, (
-            "the series never comes back close to itself. It is noise, or is too short or too "
-            "noisy for its number of degrees of freedom, so chaos is not ruled out"
-        )
-    if rise < 0.2:
-        return False, "neighbours do not drift apart, as in periodic or quasi-periodic motion"
-    if rise < LEAST_RISE:
-        return False, (
-            f"neighbours separate only {growth}, too little to tell chaos from noise. "
-            "A longer or cleaner record may settle it"
-        )
-    if abs(bend) > 0.6 * slope:
-        return False, "neighbours separate, but not at a steady exponential rate"
-    if not margin < 0.6 * slope:
-        return False, "the rate varies too much along the record. A longer one may settle it"
-    return True, f"neighbours separate at a steady exponential rate, {growth}"

@@ -31,7 +31,7 @@ class Separation:
         self.times = complete(self.series, dimension, delay)[:: max(1, delay // 16)]
         # Readings rounded to a grid can agree exactly, although the states differ.
         grid = min(np.nanmin(np.diff(np.unique(column))) for column in series.T)
-        self.floor = max(ROUNDING, grid / np.sqrt(6 * self.width * delay))
+        self.floor = np.clip(grid / np.sqrt(6 * self.width * delay), ROUNDING, PARTED / 10)
 
     def pairs(self, horizon: int, count: int) -> tuple[Array, Array]:
         """Up to `count` times, in order, and their nearest neighbours, `horizon` from the end."""
@@ -71,6 +71,13 @@ class Separation:
 
     def _vectors(self, values: Array, times: Array) -> Array:
         return delay_vectors(values, times, self.dimension, self.delay)
+
+
+def surrogate(series: Array) -> Array:
+    """Noise with the spectrum and gaps of `series` (Theiler et al., Physica D 58, 1992)."""
+    spectrum = np.fft.rfft(fill_gaps(series), axis=0)
+    spectrum *= np.exp(2j * np.pi * np.random.default_rng(0).random((len(spectrum), 1)))
+    return np.where(np.isnan(series), np.nan, np.fft.irfft(spectrum, len(series), axis=0))
 
 
 def _dot(a: Array, b: Array) -> Array:

@@ -95,9 +95,11 @@ def choose_delay(y: ArrayLike) -> Choice:
         return Choice("delay", 1, True, "consecutive samples already differ widely", lags, curve)
     latest = min(2.5 * halved, longest - 1)  # beyond it little is left, and a minimum is scatter
     for index in range(1, int(np.sum(lags <= latest))):
-        ahead = curve[index + 1 : max(index + 2, int(1.25 * index) + 1)]
-        if curve[index] < ahead.min():
-            reason = "the first minimum of the mutual information"
+        # In a short record the first minimum may be only a shoulder, so a level stretch counts.
+        ahead = slice(index + 1, max(index + 2, int(1.2 * index) + 1))
+        falls = np.log(curve[index] / curve[ahead]) / np.log(lags[ahead] / lags[index])
+        if falls.max() < (0.1 if curve[index] < 0.45 * curve[0] else 0):
+            reason = "where the mutual information first stops falling"
             return Choice("delay", int(lags[index]), True, reason, lags, curve)
     reason = (
         f"the mutual information has no minimum up to lag {latest:.0f}, "
@@ -123,7 +125,7 @@ def _information(series: Array, lags: Array) -> Array:
             joint = blur @ counts.reshape(bins + 1, -1)[:bins, :bins] @ blur.T + 1e-12
             joint /= joint.sum()
             curve[index] += np.sum(joint * np.log(joint / np.outer(joint.sum(1), joint.sum(0))))
-    return curve / series.shape[1]
+    return np.maximum(curve / series.shape[1], 1e-12)
 
 
 def choose_dimension(y: ArrayLike, delay: int | None = None) -> Choice:
