@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
 from evalkit.display.diagnostics import divergence
@@ -77,6 +78,12 @@ def test_no_close_neighbours_means_no_exponent(y):
     found = lyapunov_from_series(y)
     assert not found.chaotic and np.isnan(found.exponent) and "undefined" in repr(found)
     assert len(divergence(found).axes[0].lines) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_switching_is_not_chaos(seed):
+    state = np.sign(gaussian_filter1d(np.random.default_rng(seed).normal(size=4000), 10))
+    assert not lyapunov_from_series(gaussian_filter1d(state, 3)).chaotic
 
 
 def test_a_short_noisy_record_is_weak_evidence():

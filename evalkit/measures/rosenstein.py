@@ -93,7 +93,7 @@ def lyapunov_from_series(
     by_rule = straight_part(lags, curve, first)
     initial = float(np.interp(first, lags, curve))
     distant = initial > FAR
-    chaotic, reason = verdict(fit(lags, logs, by_rule), by_rule, distant)
+    chaotic, reason = verdict(fit(lags, logs, by_rule), by_rule, delay, distant)
     if chaotic:
         noise = Separation(surrogate(series), dimension, delay, exclusion)
         chance = noise.log_distances(noise.pairs(horizon, PILOT_PAIRS), lags[lags <= first])

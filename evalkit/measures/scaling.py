@@ -47,7 +47,9 @@ def fit(lags: Array, logs: Array, ends: tuple[int, int]) -> tuple[float, float, 
     return slope(logs), math.hypot(2 * error, bend / 2, BLUR / np.ptp(lags)), bend
 
 
-def verdict(line: tuple[float, ...], ends: tuple[int, int], distant: bool) -> tuple[bool, str]:
+def verdict(
+    line: tuple[float, ...], ends: tuple[int, int], delay: int, distant: bool
+) -> tuple[bool, str]:
     """Whether a `fit` over the straight part is evidence of chaos, and why."""
     slope, margin, bend = line
     rise = slope * (ends[1] - ends[0])
@@ -67,6 +69,8 @@ def verdict(line: tuple[float, ...], ends: tuple[int, int], distant: bool) -> tu
     # Chaotic neighbours outlast the delay vector that chose them; noise need not.
     if abs(bend) > 0.6 * slope or ends[1] <= 2 * ends[0]:
         return False, "neighbours separate, but not at a steady exponential rate"
+    if delay > 1 and slope * delay > 1.5:
+        return False, "neighbours part faster than the series itself changes, as in random jumps"
     if not margin < 0.6 * slope:
         return False, "the rate varies too much along the record. A longer one may settle it"
     return True, f"neighbours separate at a steady exponential rate, {growth}"

@@ -9,7 +9,7 @@ from evalkit.series.memory import fill_gaps
 from evalkit.series.neighbours import nearest, spread
 
 MOST_POINTS = 250_000  # among which neighbours are sought
-MOST_WIDE = 500_000  # entries in all the points, if they are too wide for a tree to help
+MOST_WIDE = 10**7  # over the squared width: fewer points, where a tree no longer helps
 FEWEST_PAIRS = 20
 ROUNDING = 1e-9  # smaller distances, in standard deviations, are not told apart
 PARTED = 0.6  # nor are larger ones
@@ -35,7 +35,7 @@ class Separation:
 
     def pairs(self, horizon: int, count: int) -> tuple[Array, Array]:
         """Up to `count` times, in order, and their nearest neighbours, `horizon` from the end."""
-        most = MOST_POINTS if self.width <= 12 else max(2000, MOST_WIDE // self.width)
+        most = MOST_POINTS if self.width <= 12 else max(2000, MOST_WIDE // self.width**2)
         times = spread(self.times[self.times < len(self.series) - horizon], most)
         chosen = spread(np.arange(len(times)), count)
         found = np.zeros(len(chosen), dtype=bool)
