@@ -35,7 +35,14 @@ def plain_reservoirpy(data: ek.Dataset, noise: float) -> np.ndarray:
     mean, scale, split = data.train.mean(), data.train.std(), len(data.train)
     series = (data.observed - mean) / scale
     net = Reservoir(
-        500, lr=0.2, sr=radius, input_scaling=scaling, input_connectivity=1, bias=uniform, seed=0
+        500,
+        lr=0.2,
+        sr=radius,
+        input_scaling=scaling,
+        input_connectivity=1,
+        Win=uniform,
+        bias=uniform,
+        seed=0,
     )
     states = np.hstack([series, net.run(series)])
     readout = Ridge(ridge).fit(states[: split - 1], np.diff(series[:split], axis=0), warmup=250)

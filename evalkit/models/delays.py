@@ -15,6 +15,8 @@ from evalkit.models.tuning import SelfTuning, Settings, options, validation_star
 from evalkit.series.embedding import choose_delay, choose_dimension, delay_embed
 
 MOST_WINDOW = 1000  # samples
+FEW_VARIABLES = 5
+MOST_STATE = 600  # entries, where the window is chosen and not given
 
 
 def windows(series: Array, first: int, length: int) -> Array:
@@ -72,11 +74,14 @@ class DelayModel(SelfTuning):
             return [{"dimension": self.dimension, "delay": self.delay}]
         delay = choose_delay(series).value
         least = self.dimension or choose_dimension(series, delay).value
-        candidates = options(
-            dimension=(self.dimension, sorted({min(most, k * least + k - 1) for k in (1, 2, 4)})),
-            delay=(self.delay, sorted({1, max(1, delay // 6), max(1, delay // 3), delay})),
+        dimensions = sorted({min(most, k * least + k - 1) for k in (1, 2, 4)})
+        delays = sorted({1, max(1, delay // 6), max(1, delay // 3), delay})
+        if series.shape[1] > FEW_VARIABLES:  # each fit is costly, and short delays serve best
+            dimensions, delays = dimensions[-1:], delays[:2]
+        candidates = options(dimension=(self.dimension, dimensions), delay=(self.delay, delays))
+        longest = max(
+            shortest, min(MOST_STATE // series.shape[1], validation_start(len(series)) // 6)
         )
-        longest = max(shortest, min(MOST_WINDOW, validation_start(len(series)) // 6))
         fitting = [each for each in candidates if window_length(**each) <= longest]
         distinct = [each for each in fitting if each["dimension"] > 1 or each is fitting[0]]
         return distinct or [{"dimension": self.dimension or 1, "delay": self.delay or 1}]

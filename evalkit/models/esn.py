@@ -16,11 +16,12 @@ from evalkit.series.memory import memory
 
 LINKS = 5  # into each neuron
 WARMUP = 250  # samples, or a tenth of the training series if that is less
+BIAS = 0.3  # the largest; it lets the read-out form even functions too
 CHUNK = 256
 
-# (spectral radius, input scaling): a strong drive and short memory suit clean data, and a gentle
-# drive and long memory average out noise.
-REGIMES = ((0.5, 1.5), (0.7, 0.7), (0.9, 0.3), (0.9, 0.1))
+# (spectral radius, input scaling, leak times the series' memory). A strong drive and a short memory
+# suit clean data; a gentle drive and a long memory average out noise.
+REGIMES = ((0.5, 1.5, 10), (0.5, 1.5, 6), (0.7, 0.7, 6), (0.9, 0.3, 5), (0.9, 0.1, 5))
 
 
 @dataclass(eq=False)
@@ -28,7 +29,7 @@ class ESN(SelfTuning):
     """A fixed random network of `neurons` that the series drives, and a fitted linear read-out.
 
     With input u, the activity r becomes (1 - leak) r + leak tanh(W r + V u + b). W has the given
-    `spectral_radius`, V and b grow with `input_scaling`, and `seed` draws all three. Ridge
+    `spectral_radius`, V grows with `input_scaling`, and `seed` draws W, V and b. Ridge
     regression gives the change of u from u and r, which together are the state. Settings left as
     None are chosen on a validation part of the training series, and `chosen` shows them.
     """
@@ -52,14 +53,14 @@ class ESN(SelfTuning):
             raise ValueError(f"leak must be above 0 and at most 1, but is {self.leak!r}.")
 
     def _designs(self, series: Array) -> list[Settings]:
-        leak = min(1.0, round(6 / memory(series), 3))
+        span = memory(series)
         designs = [
             design
-            for radius, scaling in REGIMES
+            for radius, scaling, pace in REGIMES
             for design in options(
                 spectral_radius=(self.spectral_radius, [radius]),
                 input_scaling=(self.input_scaling, [scaling]),
-                leak=(self.leak, [leak]),
+                leak=(self.leak, [min(1.0, pace / span)]),
             )
         ]
         return [design for index, design in enumerate(designs) if design not in designs[:index]]
@@ -84,12 +85,12 @@ class ESN(SelfTuning):
         links = normal(
             size, size, sr=design["spectral_radius"], degree=LINKS, direction="in", seed=rng
         )
-        feed = design["input_scaling"] * uniform(size, 1 + variables, seed=rng).T
+        feed = uniform(size, 1 + variables, seed=rng).T
         return {
             "sources": links.indices.reshape(size, LINKS).T,
             "links": links.data.reshape(size, LINKS).T,
-            "bias": feed[0],
-            "feed": feed[1:] / np.sqrt(variables),
+            "bias": BIAS * feed[0],
+            "feed": design["input_scaling"] * feed[1:] / np.sqrt(variables),
         }
 
     @property

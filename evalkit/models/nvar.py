@@ -17,10 +17,11 @@ from jax.tree_util import Partial
 
 from evalkit.checks import Array, positive, whole
 from evalkit.models.base import Learned
-from evalkit.models.delays import DelayModel, positions, push, transitions
+from evalkit.models.delays import FEW_VARIABLES, DelayModel, positions, push, transitions
 from evalkit.models.tuning import Settings, options, ridge_path
 
 MOST_TERMS = 2000  # in one variable's equation
+MOST_LOCAL_PRODUCTS = 120  # where each variable needs a regression of its own
 
 
 @dataclass(eq=False)
@@ -51,22 +52,23 @@ class PolynomialModel(DelayModel):
 
     def _designs(self, series: Array) -> list[Settings]:
         width = self._width(series.shape[1])
-        # Cubic terms, if there is room for those of a few delays; else quadratic, if any room.
-        cubic = _products(3 * width, 3) <= self.most_products
-        degree = self.degree or (3 if cubic else 2 if _products(width, 2) <= 1000 else 1)
+        degree = self.degree or (3 if width <= 3 else 2 if width <= 44 else 1)
         if (self.dimension or 1) * width + _products(width, degree) > MOST_TERMS:
             raise ValueError(
                 f"With {width} variables, an equation of degree {degree} would have over "
                 f"{MOST_TERMS:,} terms. Lower the degree or dimension, or use NVAR(neighbours=2)."
             )
-        embeddings = self._embeddings(series, most=max(2, 100 // width))
-        return [{**embedding, "degree": degree} for embedding in embeddings]
+        embeddings = self._embeddings(series, most=max(2, 160 // series.shape[1]))
+        # The products of many variables can be more than a record determines, so try without too.
+        degrees = [degree] if self.degree or width <= FEW_VARIABLES else sorted({1, degree})
+        return [{**embedding, "degree": each} for embedding in embeddings for each in degrees]
 
     def _library(self, design: Settings, variables: int, columns: range) -> list[tuple[int, ...]]:
         """The terms in `columns`, each as its factors' places in [1, *delay vector]."""
         dimension, degree, width = design["dimension"], design["degree"], self._width(variables)
         places = [1 + lag * variables + column for lag in range(dimension) for column in columns]
-        room = sum(_products(k * width, degree) <= self.most_products for k in range(dimension + 1))
+        most = self.most_products if width == variables else MOST_LOCAL_PRODUCTS
+        room = sum(_products(k * width, degree) <= most for k in range(dimension + 1))
         newest = places[: max(1, room - 1) * len(columns)]
         terms = list(itertools.combinations_with_replacement([0, *newest], degree))
         return terms + [(0,) * (degree - 1) + (place,) for place in places[len(newest) :]]
