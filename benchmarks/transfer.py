@@ -1,7 +1,7 @@
 """Sim-to-real on the laser, and with a simulator whose error is a dial.
 
 python benchmarks/transfer.py laser [--seeds 5] [--updates 3000]
-python benchmarks/transfer.py dial [--seeds 5] [--updates 1000] [--gaps 0 0.1 0.3 1 3]
+python benchmarks/transfer.py dial [--seeds 5] [--updates 1000] [--gaps 0 0.1 0.3 1 3 10]
 """
 
 import argparse
@@ -15,7 +15,7 @@ parser = argparse.ArgumentParser(usage=__doc__)
 parser.add_argument("case", choices=["laser", "dial"])
 parser.add_argument("--seeds", type=int, default=5)
 parser.add_argument("--updates", type=int)
-parser.add_argument("--gaps", type=float, nargs="+", default=[0, 0.1, 0.3, 1, 3])
+parser.add_argument("--gaps", type=float, nargs="+", default=[0, 0.1, 0.3, 1, 3, 10])
 options = parser.parse_args()
 model = RNN(updates=options.updates) if options.updates else None
 

@@ -43,7 +43,7 @@ def sim_to_real(
 
 
 def gap_sweep(
-    gaps: Sequence[float] = (0.0, 0.3, 3.0),
+    gaps: Sequence[float] = (0.0, 0.3, 10.0),
     model: Neural | None = None,
     *,
     seeds: int = 3,
