@@ -9,7 +9,9 @@ from jax.tree_util import Partial
 from evalkit.checks import Array
 from evalkit.models.base import Learned
 from evalkit.models.nbeddyn import search, smoother, trapping
+from evalkit.models.nbeddyn.judging import Candidate
 from evalkit.models.nbeddyn.kalman import run_filter
+from evalkit.models.nbeddyn.linear import linear_metric
 from evalkit.progress import progress
 from evalkit.series.memory import noise_ceiling
 
@@ -35,6 +37,8 @@ class Dense:
         if fit.parameters is not None:
             metric, center = trapping.metric_and_center(fit.parameters, dim)
             center = trapping.tighten(fit.weights, metric, center)
+        elif not fit.weights[:, dim + 1 :].any():
+            metric = linear_metric(fit.weights)
         learned = {
             "weights": fit.weights,
             "h": fit.h,
@@ -84,7 +88,7 @@ def _check_size(series: Array, dim: int) -> None:
         )
 
 
-def _faults(best: search.Candidate, series: Array) -> str:
+def _faults(best: Candidate, series: Array) -> str:
     """Say, in words for the user, what is wrong with a fit."""
     faults = []
     if not best.fit.converged:

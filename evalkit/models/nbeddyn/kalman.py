@@ -39,18 +39,18 @@ def _filter_chunk(
     ode_noise: jax.Array,
     data_noise: jax.Array,
 ) -> tuple:
+    """The filter in JAX, from a `belief` (state, covariance). A gap's innovation is zero."""
     dim, n = len(ode_noise), len(data_noise)
     eye = jnp.eye(dim)
 
     def assimilate(belief: tuple, row: jax.Array) -> tuple:
-        state, spread = belief
-        innovation, variance = row - state[:n], jnp.diag(spread)[:n] + data_noise
-        surprise = jnp.max(jnp.where(jnp.isnan(row), 0, innovation**2 / variance))
-        doubt = jnp.minimum(jnp.nansum(innovation**2), 1.0)
-        spread += jnp.where(surprise > SURPRISE, doubt, 0) * eye
+        (state, spread), known, row = belief, ~jnp.isnan(row), jnp.nan_to_num(row)
+        innovation, variance = known * (row - state[:n]), jnp.diag(spread)[:n] + data_noise
+        lost = jnp.max(innovation**2 / variance) > SURPRISE
+        spread += jnp.where(lost, jnp.minimum(jnp.sum(innovation**2), 1.0), 0) * eye
         for j in range(n):
-            gain = jnp.where(jnp.isnan(row[j]), 0, spread[j] / (spread[j, j] + data_noise[j]))
-            state += gain * jnp.where(jnp.isnan(row[j]), 0, row[j] - state[j])
+            gain = known[j] * spread[j] / (spread[j, j] + data_noise[j])
+            state += gain * (row[j] - state[j])
             spread -= gain[:, None] * spread[j]
 
         slope, ahead = jax.jacfwd(rough)(state), step(state)
@@ -58,9 +58,8 @@ def _filter_chunk(
         # Linearising errs by about size², which keeps an unsure filter from growing sure too soon.
         spread = slope @ spread @ slope.T + ode_noise + 1e-3 * jnp.minimum(size, 1) ** 2 * eye
         spread = (spread + spread.T) / 2 * jnp.minimum(1, 10 * dim / jnp.trace(spread))
-        sane = jnp.abs(ahead).max() < 30 * (1 + jnp.nansum(jnp.abs(row)))
-        sane &= jnp.isfinite(spread).all()  # else begin again
-        belief = jnp.where(sane, ahead, 0), jnp.where(sane, spread, eye)
+        sane = (jnp.abs(ahead).max() < 30 * (1 + jnp.abs(row).sum())) & jnp.isfinite(spread).all()
+        belief = jnp.where(sane, ahead, 0), jnp.where(sane, spread, eye)  # or begin again
         return belief, (state, unsure, innovation, variance)
 
     return jax.lax.scan(assimilate, belief, rows)

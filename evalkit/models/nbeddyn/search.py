@@ -1,20 +1,17 @@
-"""The plan of a dense fit: try several starts briefly, then carry on with the best.
-
-Least-squares costs cannot be compared across starts or weights, so every choice here is made by
-the error of real forecasts, from filtered states, within the training series.
-"""
+"""The plan of a dense fit: try several starts briefly, then carry on with the best."""
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from jax.tree_util import Partial
+from scipy.interpolate import CubicSpline
 
 from evalkit.checks import Array
-from evalkit.dynamics.engine import identity, rollout
 from evalkit.models.nbeddyn import quadratic, starts, trapping
+from evalkit.models.nbeddyn.judging import Candidate, judge, measured
 from evalkit.models.nbeddyn.kalman import run_filter
+from evalkit.models.nbeddyn.linear import linear_fit
 from evalkit.models.nbeddyn.smoother import Fit, fewest_substeps, refine
 from evalkit.series.memory import fill_gaps, memory
 
@@ -22,22 +19,6 @@ WINDOW = 1024  # samples that a start is tried on
 FINALISTS = 2
 MORE_SUBSTEPS, MOST_SUBSTEPS = 32, 256
 FIRST_TRUST = 0.1
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A fit with the noise levels that suit its filter, and its forecast errors."""
-
-    fit: Fit
-    ode_noise: Array
-    data_noise: Array
-    errors: Array  # RMSE one sample ahead, and mean absolute error `lead` samples ahead
-    lead: int
-    ratio: float  # of ODE noise to data noise
-
-    @property
-    def score(self) -> float:
-        return float(np.nan_to_num(np.log(self.errors + 1e-300).sum(), nan=np.inf))
 
 
 def search(
@@ -63,21 +44,30 @@ def search(
         bound = bounded or turn in (0, 3)
         fit = _begin(thinned[window], states[window], h * stride, bound, iterations)
         if not candidates or fit.misfit() < 3 * min(c.fit.misfit() for c in candidates):
-            candidates.append(_judge(fit, thinned[: 2 * WINDOW]))
+            candidates.append(judge(fit, thinned[: 2 * WINDOW]))
         tick()
-        if _limited_by_integrator(fit):
+        if _nearly_exact(fit):
             break
 
     finalists = []
     for candidate in sorted(candidates, key=lambda c: c.score)[:FINALISTS]:
-        exact = _limited_by_integrator(candidate.fit)
+        exact = _nearly_exact(candidate.fit)
         fit = _polish(candidate.fit, 3 * iterations if exact else iterations)
+        if (
+            not exact and candidate.ratio >= 1e-2
+        ):  # the ODE errs, so the data may deserve more trust
+            candidate = _choose_trust(
+                replace(candidate, fit=fit), thinned[: 2 * WINDOW], iterations, [3]
+            )
+            fit = candidate.fit
         fit = _on_whole_series(fit, candidate, series, h, iterations)
         if not bounded and fit.parameters is not None:
             fit = refine(replace(fit, parameters=None), iterations)
-        finalist = _judge(fit, series, candidate.ratio)
-        exact = _limited_by_integrator(replace(fit, substeps=fewest_substeps(h)))
-        finalists.append(finalist if exact else _choose_trust(finalist, iterations))
+        finalist = judge(fit, series, candidate.ratio)
+        exact = _nearly_exact(replace(fit, substeps=fewest_substeps(h)))
+        finalists.append(
+            finalist if exact else _choose_trust(finalist, series, iterations, [0.1, 3])
+        )
         tick()
         if exact:
             break
@@ -90,13 +80,27 @@ def search(
     misfit = fit.misfit()
     while fit.substeps > fewest_substeps(h) and not _limited_by_integrator(_halved(fit), misfit):
         fit = _halved(fit)
-    return best if fit is best.fit else _judge(fit, series, best.ratio)
+    if fit is not best.fit:
+        best = judge(fit, series, best.ratio)
+    return min(best, _linear(series, dim, h), key=lambda c: c.score)
+
+
+def _linear(series: Array, dim: int, h: float) -> Candidate:
+    weights, states, noise = linear_fit(series, dim, h)
+    fit = Fit(
+        series[: len(states)], h, 1.0, 2 * fewest_substeps(h), weights, states, converged=True
+    )
+    n = series.shape[1]
+    return measured(
+        fit, series, noise + 1e-12 * np.eye(dim), 1e-3 * noise.diagonal()[:n] + 1e-12, 1e3
+    )
 
 
 def _polish(fit: Fit, iterations: int) -> Fit:
     """Refine, with a much finer integrator if the present one is in the way."""
     if _limited_by_integrator(fit):
-        fit = replace(fit, substeps=min(MORE_SUBSTEPS * fit.substeps, MOST_SUBSTEPS))
+        factor = MORE_SUBSTEPS if _nearly_exact(fit) else 4
+        fit = replace(fit, substeps=min(factor * fit.substeps, MOST_SUBSTEPS))
     if fit.parameters is not None:
         fit = replace(fit, parameters=trapping.recenter(fit.parameters, len(fit.weights)))
     return refine(fit, iterations)
@@ -111,9 +115,13 @@ def _liveliest(series: Array) -> slice:
 
 def _begin(observed: Array, states: Array, h: float, bounded: bool, iterations: int) -> Fit:
     """Regress on the guessed states, relax them freely, and only then impose the bound."""
-    terms = quadratic.terms((states[1:] + states[:-1]) / 2)
+    spline, middles = (
+        CubicSpline(h * np.arange(len(states)), states),
+        h * np.arange(0.5, len(states) - 1),
+    )
+    terms = quadratic.terms(spline(middles))
     gram = terms.T @ terms + 1e-4 * len(terms) * np.eye(terms.shape[1])
-    weights = np.linalg.solve(gram, terms.T @ np.diff(states, axis=0) / h).T
+    weights = np.linalg.solve(gram, terms.T @ spline(middles, 1)).T
     fit = Fit(observed, h, FIRST_TRUST, fewest_substeps(h), weights, states)
     fit = refine(fit, min(iterations, 8))
     if bounded:
@@ -130,22 +138,30 @@ def _on_whole_series(fit: Fit, tuned: Candidate, series: Array, h: float, iterat
     """Refit on every sample, from the states that the filter finds."""
     fit = replace(fit, observed=series, h=h)
     states = run_filter(*fit.steps(), series, tuned.ode_noise, tuned.data_noise)[0]
-    return refine(replace(fit, states=states), iterations)
+    settled = refine(replace(fit, states=states), iterations, 0.05, learn=False)
+    return refine(settled, iterations)
 
 
-def _choose_trust(best: Candidate, iterations: int) -> Candidate:
+def _choose_trust(
+    best: Candidate, series: Array, iterations: int, factors: list[float]
+) -> Candidate:
     """Trust the data less and the ODE more, or the reverse, for as long as forecasts improve."""
-    for factor in (0.1, 10):
+    first = best
+    for factor in factors:
         last = best
-        while 2e-5 < (trust := last.fit.trust * factor) < 20:
-            fit = refine(replace(last.fit, trust=trust), iterations, 1e-4)
-            trial = _judge(fit, fit.observed, last.ratio * factor)
+        while 2e-5 < (trust := last.fit.trust * factor) < 5:
+            fit = refine(replace(last.fit, trust=trust), iterations, 1e-4 if trust < 0.1 else 3e-3)
+            trial = judge(fit, series, last.ratio * factor)
             if not (trial.errors < last.errors).any():
                 break
             best, last = min(best, trial, key=lambda c: c.score), trial
-        if best.fit.trust != FIRST_TRUST:
+        if best is not first:
             break
     return best
+
+
+def _nearly_exact(fit: Fit) -> bool:
+    return fit.misfit() < 1e-3 and _limited_by_integrator(fit)
 
 
 def _halved(fit: Fit) -> Fit:
@@ -155,41 +171,4 @@ def _halved(fit: Fit) -> Fit:
 def _limited_by_integrator(fit: Fit, misfit: float | None = None) -> bool:
     """Whether RK4's own error is a good part of what remains."""
     error = fit.advanced(fit.substeps) - fit.advanced(2 * fit.substeps)
-    return bool(np.sqrt(np.mean(error**2)) > 0.3 * fit.trust * (misfit or fit.misfit()) + 2e-12)
-
-
-def _judge(fit: Fit, series: Array, guess: float = FIRST_TRUST**2) -> Candidate:
-    """Tune the filter's ratio of ODE noise to data noise, and measure its forecasts."""
-    dim, n = len(fit.weights), series.shape[1]
-    steps = fit.steps()
-    ode, data = fit.residuals()
-    shape = ode.T @ ode / (np.mean(ode**2) * len(ode) + 1e-300) + 0.1 * np.eye(dim)
-    share = np.mean(data**2, axis=0) / (np.mean(data**2) + 1e-300) + 0.01
-    level, skip = fit.misfit() ** 2 + 1e-30, min(100, len(series) // 5)
-
-    def attempt(ratio: float) -> tuple[float, float, float, Array]:
-        states, _, errors, expected = run_filter(
-            *steps, series, level * ratio * shape, level * share
-        )
-        squares, known = errors[skip:] ** 2, ~np.isnan(series[skip:])
-        excess = float((squares / expected[skip:])[known].mean())
-        return np.sqrt(squares[known].mean()), ratio, excess, states
-
-    best = attempt(guess)
-    for factor in (0.1, 10):
-        while (
-            1e-11 < best[1] * factor < 1e4
-            and (trial := attempt(best[1] * factor))[0] < 0.99999 * best[0]
-        ):
-            best = trial
-        if best[1] != guess:
-            break
-    near, ratio, excess, states = best
-    level = level * excess + 1e-30
-
-    lead = int(min(np.ceil(4 / fit.h), len(series) // 5))
-    origins = np.linspace(skip, len(series) - lead - 1, 256).astype(int)
-    ahead = rollout(steps[0], Partial(identity), states[origins], lead)[:, -1, :n]
-    truth = series[origins + lead]
-    far = np.abs(ahead - truth)[~np.isnan(truth)].mean()  # a square would let one origin decide
-    return Candidate(fit, level * ratio * shape, level * share, np.array([near, far]), lead, ratio)
+    return not (np.sqrt(np.mean(error**2)) <= 0.3 * fit.trust * (misfit or fit.misfit()) + 2e-12)

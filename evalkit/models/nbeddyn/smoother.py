@@ -19,7 +19,7 @@ from evalkit.dynamics.integrate import rk4
 from evalkit.models.nbeddyn import quadratic, trapping
 
 CHUNK = 512
-LONGEST_STEP = 0.35  # of one RK4 step in the Jacobians
+LONGEST_STEP = 0.25  # of one RK4 step in the Jacobians
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,14 @@ class Fit:
         parts = [_advance(self.weights, part, self.h, substeps) for part in _chunks(self.states)]
         return np.concatenate(parts)[: len(self.states) - 1]
 
+    def stiffness(self) -> float:
+        """The typical size of the field's Jacobian, times the longest RK4 step in use."""
+        lifted = np.column_stack([np.ones(len(self.states)), self.states])
+        slopes = (
+            2 * lifted @ quadratic.to_tensor(self.weights)[:, 1:].reshape(-1, lifted.shape[1]).T
+        )
+        return float(np.sqrt(np.sum(slopes**2) / len(slopes)) * self.h / fewest_substeps(self.h))
+
     def misfit(self) -> float:
         """The root mean square of all residuals, in the units of the observations."""
         return float(np.sqrt(_cost(self.residuals()) / self.observed.size) / self.trust)
@@ -64,18 +72,21 @@ def steps(weights: Array, h: float, substeps: int) -> tuple[Partial, Partial]:
     return exact, Partial(quadratic.step, weights, float(h), fewest_substeps(h))
 
 
-def refine(fit: Fit, iterations: int, tolerance: float = 1e-3) -> Fit:
-    """Iterate until the cost falls by less than `tolerance` of itself."""
+def refine(fit: Fit, iterations: int, tolerance: float = 1e-3, learn: bool = True) -> Fit:
+    """Iterate until the cost falls by less than `tolerance` of itself. Unless `learn`, only the
+    states move."""
     residuals, damping = fit.residuals(), 1e-2
     if not np.isfinite(_cost(residuals)):
         return replace(fit, converged=False)
     damping *= min(1.0, 100 * fit.misfit())
+    # Past this, the weights would fit the integrator's errors and not the data.
+    stiffest = max(1.0, 1.01 * fit.stiffness())
     for _ in range(iterations):
         problem, tried = _Linearised(fit), damping
         for _ in range(8):
             try:
-                trial, new_residuals = problem.step(residuals, damping)
-                if _cost(new_residuals) < _cost(residuals):
+                trial, new_residuals = problem.step(residuals, damping, learn)
+                if _cost(new_residuals) < _cost(residuals) and trial.stiffness() < stiffest:
                     break
             except np.linalg.LinAlgError:
                 pass  # more damping makes the matrices definite
@@ -115,14 +126,30 @@ class _Linearised:
         column = np.arange(dim)[:, None]
         self.band = blocks[:, column + np.arange(2 * dim), column].reshape(-1, 2 * dim).T
 
-    def step(self, residuals: tuple[Array, Array], damping: float) -> tuple[Fit, tuple]:
+    def step(
+        self, residuals: tuple[Array, Array], damping: float, learn: bool
+    ) -> tuple[Fit, tuple]:
         fit = self.fit
-        (time, dim), n, size = fit.states.shape, fit.observed.shape[1], fit.weights.size
         ridge = damping * fit.trust**2 + 1e-14
         band = self.band.copy(order="F")
         band[0] += ridge
         factor = cholesky_banded(band, lower=True, check_finite=False)
 
+        best = self._move_weights(factor, residuals, ridge) if learn else fit
+
+        # Newton steps for the states alone. The later ones mend what linearising left out.
+        for repeat in range(3):
+            move = self._solve(factor, residuals[0][..., None], residuals[1])[..., 0]
+            trial = replace(best, states=best.states - move)
+            new_residuals = trial.residuals()
+            if repeat and not _cost(new_residuals) < _cost(residuals):
+                break
+            best, residuals = trial, new_residuals
+        return best, residuals
+
+    def _move_weights(self, factor: Array, residuals: tuple[Array, Array], ridge: float) -> Fit:
+        fit = self.fit
+        (time, dim), n, size = fit.states.shape, fit.observed.shape[1], fit.weights.size
         # How the best states move with the weights, and what then remains of each residual.
         # Squaring these is the Schur complement, without its cancellation.
         follow = self._solve(factor, self.by_weight)
@@ -142,17 +169,7 @@ class _Linearised:
         if parameters is not None:
             weights, parameters = trapping.nearest(weights, curvature, parameters, rounds=10)
         states = fit.states - follow @ (weights - fit.weights).ravel()
-        best = replace(fit, weights=weights, states=states, parameters=parameters)
-
-        # Newton steps for the states alone. The later ones mend what linearising left out.
-        for repeat in range(3):
-            move = self._solve(factor, residuals[0][..., None], residuals[1])[..., 0]
-            trial = replace(best, states=best.states - move)
-            new_residuals = trial.residuals()
-            if repeat and not _cost(new_residuals) < _cost(residuals):
-                break
-            best, residuals = trial, new_residuals
-        return best, residuals
+        return replace(fit, weights=weights, states=states, parameters=parameters)
 
     def _solve(self, factor: Array, ode: Array, data: Array | None = None) -> Array:
         """The change of states (time, dim, k) that best explains k sets of residuals."""

@@ -27,6 +27,8 @@ def guesses(series: Array, dim: int, lag: float, rng: np.random.Generator) -> It
         match kind:
             case "slope":
                 return np.gradient(smooth)
+            case "growth":  # of a positive quantity, such as an intensity or a population
+                return np.gradient(np.log(smooth - smooth.min() + 0.05))
             case "bend":
                 return np.gradient(np.gradient(smooth))
             case "past":
@@ -38,8 +40,8 @@ def guesses(series: Array, dim: int, lag: float, rng: np.random.Generator) -> It
             case _:  # "burst"
                 return _low_pass(np.exp(2 * np.tanh(a / 3) * rng.choice([-3, 3])), span / 4)
 
-    kinds = ["slope", "past", "product", "mixed", "bend", "burst"]
-    pairs = [(0, 2), (1, 3), (0, 4), (1, 2), (0, 5), (0, 1)]
+    kinds = ["slope", "past", "product", "mixed", "bend", "burst", "growth"]
+    pairs = [(0, 2), (1, 3), (6, 2), (0, 4), (0, 1), (6, 1), (1, 2), (0, 5)]
     for turn, pair in enumerate(itertools.cycle(pairs)):
         order = [*pair[:: 1 if dim - n > 1 or turn % 2 else -1]]
         order += [k for k in rng.permutation(len(kinds)) if k not in pair]

@@ -1,0 +1,75 @@
+"""Judge a fit by real forecasts, from filtered states, within the training series.
+
+Least-squares costs cannot be compared across starts or weights, but these errors can.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jax.tree_util import Partial
+
+from evalkit.checks import Array
+from evalkit.dynamics.engine import identity, rollout
+from evalkit.models.nbeddyn.kalman import run_filter
+from evalkit.models.nbeddyn.smoother import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A fit with the noise levels that suit its filter, and its forecast errors."""
+
+    fit: Fit
+    ode_noise: Array
+    data_noise: Array
+    errors: Array  # RMSE one sample ahead, and mean absolute error `lead` samples ahead
+    lead: int
+    ratio: float  # of ODE noise to data noise
+    score: float  # lower is better
+
+
+def judge(fit: Fit, series: Array, guess: float = 0.01) -> Candidate:
+    """Tune the filter's ratio of ODE noise to data noise, and measure its forecasts."""
+    dim = len(fit.weights)
+    steps = fit.steps()
+    ode, data = fit.residuals()
+    shape = ode.T @ ode / (np.mean(ode**2) * len(ode) + 1e-300) + 0.1 * np.eye(dim)
+    share = np.mean(data**2, axis=0) / (np.mean(data**2) + 1e-300) + 0.01
+    level, skip = fit.misfit() ** 2 + 1e-30, min(100, len(series) // 5)
+
+    def attempt(ratio: float) -> tuple[float, float, float]:
+        _, _, errors, expected = run_filter(*steps, series, level * ratio * shape, level * share)
+        squares, known = errors[skip:] ** 2, ~np.isnan(series[skip:])
+        excess = float((squares / expected[skip:])[known].mean())
+        return np.sqrt(squares[known].mean()), ratio, excess
+
+    best = attempt(guess)
+    for factor in (0.1, 10):
+        while (
+            1e-11 < best[1] * factor < 1e4
+            and (trial := attempt(best[1] * factor))[0] < 0.99999 * best[0]
+        ):
+            best = trial
+        if best[1] != guess:
+            break
+    _, ratio, excess = best
+    level = level * excess + 1e-30
+
+    return measured(fit, series, level * ratio * shape, level * share, ratio)
+
+
+def measured(
+    fit: Fit, series: Array, ode_noise: Array, data_noise: Array, ratio: float
+) -> Candidate:
+    steps, n, skip = fit.steps(), series.shape[1], min(100, len(series) // 5)
+    states, _, errors, _ = run_filter(*steps, series, ode_noise, data_noise)
+    near = np.sqrt(np.mean(errors[skip:][~np.isnan(series[skip:])] ** 2))
+    lead = int(min(np.ceil(max(4 / fit.h, 8)), len(series) // 5))
+    origins = np.linspace(skip, len(series) - lead - 1, 256).astype(int)
+    ahead = rollout(steps[0], Partial(identity), states[origins], lead)[:, -1, :n]
+    truth = series[origins + lead]
+    far = np.abs(ahead - truth)[~np.isnan(truth)].mean()  # a square would let one origin decide
+    reach = rollout(steps[0], Partial(identity), states[origins[::8]], 8 * lead)[..., :n]
+    # A model whose runs swell far beyond the data is a bad one, however well it begins.
+    swelling = np.maximum(1, np.sqrt(np.mean(reach**2)) / 1.3)
+    score = np.nan_to_num(np.log(near * far * swelling**4 + 1e-300), nan=np.inf)
+    return Candidate(fit, ode_noise, data_noise, np.array([near, far]), lead, ratio, float(score))
