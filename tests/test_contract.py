@@ -10,6 +10,8 @@ import pytest
 import evalkit as ek
 
 MODELS = [ek.Persistence(), ek.AutoRegression(), ek.NbedDyn(starts=2)]
+MODELS += [ek.NVAR(), ek.SparseRegression(), ek.Analog(), ek.ESN(neurons=100)]
+MODELS += [ek.RNN(updates=100), ek.LatentODE(updates=100)]
 
 
 def fresh(model):

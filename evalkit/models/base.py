@@ -4,6 +4,7 @@ import time
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, ClassVar, Self
 
 import jax
@@ -153,6 +154,12 @@ class Model(Dynamics):
         A model whose latents are real hidden variables reads them out too, after the observed.
         """
         return self.step, self.readout, self.track(series, first)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to a file that `load_model` opens."""
+        from evalkit.models.storage import save_model
+
+        save_model(self, path)
 
     def _refuse_gaps(self, values: Array, name: str) -> None:
         if not self.handles_gaps and np.isnan(values).any():

@@ -1,8 +1,6 @@
 """Run the report notebook, and turn the result into files."""
 
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import papermill
@@ -63,15 +61,6 @@ def run_report(parameters: Mapping[str, Any], *, progress: bool = True) -> dict[
         "report.html": _page(notebook),
         "scores.csv": _scores(notebook),
     }
-
-
-def write_files(files: Mapping[str, str], directory: Path) -> None:
-    """Write everything aside first, so that a failure leaves earlier files whole."""
-    with tempfile.TemporaryDirectory(dir=directory, prefix=".writing-") as aside:
-        for name, content in files.items():
-            Path(aside, name).write_text(content, encoding="utf-8")
-        for name in files:
-            Path(aside, name).replace(directory / name)
 
 
 def _page(notebook: NotebookNode) -> str:
