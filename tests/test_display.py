@@ -37,11 +37,11 @@ def test_widgets_redraw_one_picture_at_every_extreme(noisy_table, noisy):
             for value in (control.max, control.min):
                 control.value = value
                 pictures.add(bytes(widget.picture.value))
-                assert not widget.fault.value
-        assert len(pictures) > len(widget.controls) and len(widget.children) == 3
+                assert not widget.status.value
+        assert len(pictures) > len(widget.controls) and widget.children.count(widget.picture) == 1
 
 
 def test_a_fault_in_a_callback_is_shown(noisy):
     widget = ek.widgets.Explorer(lambda column: ek.plot.series(noisy, column), column=(0, 1, 1))
     widget.controls["column"].value = 1
-    assert "Could not draw" in widget.fault.value
+    assert "Could not draw" in widget.status.value

@@ -15,19 +15,30 @@ class Explorer(ipywidgets.VBox):
     """Controls above a picture that `draw(**values)` remakes whenever one of them moves.
 
     A control is a widget, a list of choices, or a slider given as (low, high, step) or
-    (low, high, step, first value). Where widgets cannot run, the first picture is shown instead.
+    (low, high, step, first value). Slow work waits for a `button` with the given label, and shows
+    its progress bars. Where widgets cannot run, the first picture is shown instead.
     """
 
-    def __init__(self, draw: Callable[..., Figure], **controls: Any) -> None:
+    def __init__(self, draw: Callable[..., Figure], *, button: str = "", **controls: Any) -> None:
         self.draw = draw
         self.controls = {name: _control(name, spec) for name, spec in controls.items()}
+        self.button = (
+            ipywidgets.Button(description=button, button_style="primary") if button else None
+        )
         self.picture = ipywidgets.Image(format="png", layout={"max_width": "100%"})
-        self.fault = ipywidgets.HTML()
+        self.status, self.printed = ipywidgets.HTML(), ipywidgets.Output()
         self.redraw()
-        for control in self.controls.values():
-            control.observe(self._on_change, "value")
-        row = ipywidgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"})
-        super().__init__([row, self.fault, self.picture], layout={"align_items": "flex-start"})
+        row = list(self.controls.values())
+        if self.button:
+            self.button.on_click(self._on_click)
+            row.append(self.button)
+        else:
+            for control in row:
+                control.observe(self._on_change, "value")
+        top = ipywidgets.HBox(row, layout={"flex_flow": "row wrap", "width": "100%"})
+        super().__init__(
+            [top, self.status, self.printed, self.picture], layout={"align_items": "flex-start"}
+        )
 
     def redraw(self) -> None:
         values = {name: control.value for name, control in self.controls.items()}
@@ -36,9 +47,17 @@ class Explorer(ipywidgets.VBox):
     def _on_change(self, _: Any) -> None:
         try:
             self.redraw()
-            self.fault.value = ""
+            self.status.value = ""
         except Exception as error:  # Jupyter would hide it in a log
-            self.fault.value = f"<b>Could not draw this:</b> {html.escape(str(error))}"
+            self.status.value = f"<b>Could not draw this:</b> {html.escape(str(error))}"
+
+    def _on_click(self, button: ipywidgets.Button) -> None:
+        button.disabled, self.status.value, self.printed.outputs = True, "Working…", ()
+        try:
+            with self.printed:
+                self._on_change(None)
+        finally:
+            button.disabled = False
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         still = {"image/png": bytes(self.picture.value), "text/plain": "<interactive figure>"}
