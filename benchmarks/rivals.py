@@ -23,6 +23,7 @@ from evalkit.models.tuning import tune
 LEADS = (1, 4, 50, 100)
 EMBEDDINGS = {"dimension": [5, 8, 12, 20], "delay": [1, 2, 5]}
 SEARCHES = [  # the model, its grid, and the lead that it is tuned for
+    (ESN(), {"leak": [0.1, 0.2, 0.4]}, 4),
     (ESN(), {"leak": [0.1, 0.2, 0.4]}, 50),
     (NVAR(), {**EMBEDDINGS, "ridge": [0, 1e-16, 1e-8, 1e-4, 1e-2, 1]}, 4),
     (SparseRegression(), EMBEDDINGS, 4),

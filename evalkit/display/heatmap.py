@@ -50,7 +50,7 @@ def heatmap(tuning: Tuning, x: str | None = None, y: str | None = None) -> Figur
     ax.set_title(text(type(tuning.model).__name__) + crossed, size=10)
     fig.colorbar(
         image,
-        label=f"validation RMSE at lead {tuning.lead} (data's units)",
+        label=f"validation RMSE at lead {tuning.lead}\n(data's units)",
         extend="max" if shown.max() > top else "neither",
     )
     return fig
