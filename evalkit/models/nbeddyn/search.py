@@ -18,7 +18,6 @@ from evalkit.series.memory import fill_gaps, memory
 WINDOW = 1024  # samples that a start is tried on
 FINALISTS = 2
 MORE_SUBSTEPS, MOST_SUBSTEPS = 32, 256
-FIRST_TRUST = 0.1
 
 
 def search(
@@ -122,7 +121,12 @@ def _begin(observed: Array, states: Array, h: float, bounded: bool, iterations: 
     terms = quadratic.terms(spline(middles))
     gram = terms.T @ terms + 1e-4 * len(terms) * np.eye(terms.shape[1])
     weights = np.linalg.solve(gram, terms.T @ spline(middles, 1)).T
-    fit = Fit(observed, h, FIRST_TRUST, fewest_substeps(h), weights, states)
+    trust = 0.1 if h < 0.5 else 0.5  # a coarse series says less about each step
+    fit = Fit(observed, h, trust, fewest_substeps(h), weights, states)
+    for _ in range(20):  # a wild start never recovers
+        if fit.stiffness() < 1 and fit.misfit() < 3 / trust:
+            break
+        fit = replace(fit, weights=0.7 * fit.weights)
     fit = refine(fit, min(iterations, 8))
     if bounded:
         dim, terms = len(weights), quadratic.terms(fit.states)

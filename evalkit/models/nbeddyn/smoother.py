@@ -183,7 +183,7 @@ class _Linearised:
 
 
 def _cost(residuals: tuple[Array, Array]) -> float:
-    return float(sum(np.vdot(part, part) for part in residuals))
+    return float(np.fmin(sum(np.vdot(part, part) for part in residuals), np.inf))  # NaN is worst
 
 
 def _chunks(states: Array) -> list[Array]:
