@@ -99,3 +99,9 @@ def test_gaps_are_handled_or_refused(model, noisy):
     else:
         with pytest.raises(ValueError, match="gaps"):
             model.forecast(history, 1)
+
+
+def test_a_saved_model_forecasts_identically(model, noisy, tmp_path):
+    model.save(tmp_path / "model")
+    again = ek.load_model(tmp_path / "model")
+    np.testing.assert_array_equal(again.forecast(noisy.test, 9), model.forecast(noisy.test, 9))
