@@ -3,12 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 STAMP := .venv/.installed
 
-.PHONY: help setup lab report test lint notebooks lock
+.PHONY: help setup lab report test test-browser test-install lint notebooks lock
 
 help:
 	@echo 'make lab        open the workbook in JupyterLab'
 	@echo 'make report     write reports/latest; add options with ARGS="-p noise 0.01"'
 	@echo 'make test       run the tests and every notebook'
+	@echo 'make test-browser  drive a lesson in JupyterLab; needs chromium on the PATH'
+	@echo 'make test-install  install the wheel and a git URL in clean environments'
 	@echo 'make lint       run ruff and mypy'
 	@echo 'make notebooks  refresh the outputs stored in the notebooks'
 	@echo 'make setup      build or update .venv, as all of the above do first'
@@ -34,6 +36,12 @@ report: setup
 test: setup
 	$(BIN)/python -m pytest --nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg \
 		tests notebooks $(ARGS)
+
+test-browser: setup
+	$(BIN)/python -m pytest tests/browser $(ARGS)
+
+test-install: setup
+	$(BIN)/python -m pytest tests/install $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

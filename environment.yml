@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - distributed>=2024.8
   - hypothesis>=6.100
   - ipywidgets>=8.1
   - jupyterlab>=4.2
@@ -28,5 +29,6 @@ dependencies:
   - pip:
       - jax>=0.10
       - optax>=0.2.8
+      - playwright>=1.45
       - reservoirpy>=0.4
       - -e .

@@ -5,11 +5,17 @@ import sys
 from pathlib import Path
 
 from evalkit import __version__
-from evalkit.resources import folder
+from evalkit.atomic import write_files
+from evalkit.resources import copy_lessons
 
 
 def main(argv: list[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    parser = _parser()
+    arguments, others = parser.parse_known_args(argv)
+    if arguments.run is _lab:
+        arguments.for_jupyter = others
+    elif others:
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
     try:
         return arguments.run(arguments) or 0
     except (ValueError, OSError) as error:
@@ -27,7 +33,18 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"evalkit {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    lab = commands.add_parser("lab", help="open the workbook in JupyterLab")
+    lab = commands.add_parser(
+        "lab",
+        help="open the workbook in JupyterLab",
+        epilog="Other options, written as --port=8899, go to JupyterLab.",
+    )
+    lab.add_argument(
+        "directory",
+        nargs="?",
+        type=Path,
+        metavar="DIR",
+        help="where to keep your copy of the lessons",
+    )
     lab.set_defaults(run=_lab)
 
     report = commands.add_parser("report", help="train and score models, and write a report")
@@ -39,9 +56,18 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar=("NAME", "VALUE"),
-        help="set a parameter: system, noise, seed, models, leads or steps",
+        help="set a parameter, such as system, noise, seed, models, leads, data or columns",
     )
     report.set_defaults(run=_report)
+
+    sweep = commands.add_parser("sweep", help="run the report over a grid of parameters")
+    sweep.add_argument("grid", type=Path, metavar="GRID.yaml", help="each parameter's values")
+    sweep.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write it")
+    sweep.add_argument(
+        "--jobs", type=int, metavar="N", help="local runs at once; one a core, up to 8"
+    )
+    sweep.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead")
+    sweep.set_defaults(run=_sweep)
 
     _add_score(commands.add_parser("score", help="score a forecast file against a truth file"))
     return parser
@@ -50,24 +76,31 @@ def _parser() -> argparse.ArgumentParser:
 def _lab(arguments: argparse.Namespace) -> None:
     from jupyterlab.labapp import LabApp
 
-    lessons = folder("notebooks")
-    LabApp.launch_instance(
-        [f"--ServerApp.root_dir={lessons}", "--LabApp.default_url=/lab/tree/00_start_here.ipynb"]
-    )
+    lessons = copy_lessons(arguments.directory).resolve()
+    options = ["--LabApp.default_url=/lab/tree/00_start_here.ipynb", *arguments.for_jupyter]
+    LabApp.launch_instance([f"--ServerApp.root_dir={lessons}", *options])
 
 
 def _report(arguments: argparse.Namespace) -> None:
     from evalkit.report.settings import Settings
 
-    parameters = dict(arguments.parameters)
-    Settings.read(parameters)  # refuse a mistake before the slow imports
+    settings = Settings.read(dict(arguments.parameters))  # refuse a mistake before slow imports
     arguments.out.mkdir(parents=True, exist_ok=True)
 
-    from evalkit.atomic import write_files
     from evalkit.report.runner import run_report
 
-    write_files(run_report(parameters), arguments.out)
+    write_files(run_report(settings, progress=sys.stderr.isatty()), arguments.out)
     print(f"Wrote {arguments.out / 'report.html'}, report.ipynb and scores.csv")
+
+
+def _sweep(arguments: argparse.Namespace) -> int:
+    from evalkit.report.sweep import sweep
+
+    failures = sweep(arguments.grid, arguments.out, arguments.jobs, arguments.scheduler)
+    for run, reason in failures.items():
+        print(f"evalkit: {run} failed. {reason}", file=sys.stderr)
+    print(f"Wrote {arguments.out / 'index.html'} and scores.csv")
+    return int(bool(failures))
 
 
 def _add_score(score: argparse.ArgumentParser) -> None:

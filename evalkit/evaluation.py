@@ -39,7 +39,7 @@ def evaluate(
     Your own model needs only `fit(series, dt)` and `forecast(history, steps)`. There is no telling
     whether it is fitted, so it is fitted here unless you pass `fit=False`.
     """
-    leads, steps = _check(data, leads, steps)
+    leads, steps = check_request(data, leads, steps)
     subject = BuiltIn(model, data, fit) if isinstance(model, Model) else Own(model, data, fit)
     truth, n = data.truth, data.train.shape[1]
     everything = subject.forecasts(np.arange(len(truth)), max(leads))
@@ -114,7 +114,7 @@ def compare(
     """Evaluate each of {name: model}. A model that fails is a row with the reason."""
     if not isinstance(models, Mapping) or not models:
         raise ValueError('models must map names to models, like {"AR": AutoRegression()}.')
-    leads, steps = _check(data, leads, steps)
+    leads, steps = check_request(data, leads, steps)
     results: dict[str, Scorecard | str] = {}
     for name, model in models.items():
         try:
@@ -124,7 +124,10 @@ def compare(
     return Comparison.of(results)
 
 
-def _check(data: Dataset, leads: Sequence[int] | None, steps: int) -> tuple[tuple[int, ...], int]:
+def check_request(
+    data: Dataset, leads: Sequence[int] | None, steps: int
+) -> tuple[tuple[int, ...], int]:
+    """Return the leads and the steps to use, or say why this data cannot be scored so."""
     if not isinstance(data, Dataset):
         raise TypeError(
             f"data must be a Dataset, not a {type(data).__name__}. "

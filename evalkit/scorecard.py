@@ -107,6 +107,15 @@ class Comparison(pd.DataFrame):
 
         return self._text(cells)
 
+    def whole_state(self) -> pd.DataFrame:
+        """RMSE over observed and hidden variables together, for the models that forecast both."""
+        rows = {
+            name: {f"RMSE {k}, all sites": number(card.whole_state["rmse"][k]) for k in card.leads}
+            for name, card in self.cards.items()
+            if card.whole_state is not None
+        }
+        return pd.DataFrame(rows).T
+
     def long_run(self) -> pd.DataFrame:
         """Exponents per unit time, and the fates of the free runs."""
 
@@ -159,14 +168,15 @@ class Comparison(pd.DataFrame):
     def _repr_html_(self) -> str:
         return to_html(self._main()) + to_html(self.notes())
 
-    def to_safe_csv(self) -> str:
-        """The table as CSV, with a quote before any text that a spreadsheet would run."""
 
-        def as_text(value: Any) -> Any:
-            risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-            return f"'{value}" if risky else value
+def to_csv(table: pd.DataFrame) -> str:
+    """The table as CSV, with a quote before any text that a spreadsheet would run."""
 
-        return self.reset_index().map(as_text).to_csv(index=False, lineterminator="\n")
+    def as_text(value: Any) -> Any:
+        risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if risky else value
+
+    return table.reset_index().map(as_text).to_csv(index=False, lineterminator="\n")
 
 
 def number(value: float, digits: int = 3) -> str:

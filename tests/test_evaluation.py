@@ -3,6 +3,7 @@ import pytest
 
 import evalkit as ek
 from evalkit.measures.skill import valid_steps
+from evalkit.scorecard import to_csv
 
 
 def test_persistence_is_scored_from_every_origin_against_the_clean_truth(noisy_table, noisy):
@@ -46,7 +47,7 @@ def test_valid_time():
 def test_a_failed_model_is_a_row_and_names_stay_text(noisy):
     table = ek.compare({"=<b>$x$": ek.Persistence(), "big": ek.NbedDyn(dim=99)}, noisy, steps=100)
     assert "too many" in table.loc["big", "note"] and list(table.cards) == ["=<b>$x$"]
-    assert "<b>" not in table._repr_html_() and "\n'=<b>" in table.to_safe_csv()
+    assert "<b>" not in table._repr_html_() and "\n'=<b>" in to_csv(table)
 
 
 def test_bad_input(noisy):

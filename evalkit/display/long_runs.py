@@ -71,7 +71,7 @@ def lyapunov(source: Cards | Spectrum, reference: float | None = None) -> Figure
         ax.fill_between(times, history.min(0), history.max(0), color=colour, alpha=0.12, lw=0)
         ax.plot(times, history.mean(axis=0), color=colour, label=f"{name}: {verdict}")
     if reference is not None:
-        ax.axhline(reference, color=TRUTH, ls=":", label=f"true system: {reference:.3g}")
+        ax.axhline(reference, color=TRUTH, ls=":", label=f"reference: {reference:.3g}")
     low = -top if (finals < -0.1 * top).any() else -0.15 * top
     ax.set(xlabel="length of the free run (time)", ylabel="λ1 (per unit time)", ylim=(low, top))
     legend(fig, ax)
