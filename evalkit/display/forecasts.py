@@ -41,7 +41,7 @@ def attractor(
 
     `labels` holds three axis names for each, like ["x y z", "x h1 h2"].
     """
-    size = (3.8 * len(trajectories), 3.6)
+    size = (3.8 * len(trajectories), 3.6) if len(trajectories) > 1 else (5.5, 4.8)
     fig, axes = figure(1, len(trajectories), size, squeeze=False, subplot_kw={"projection": "3d"})
     for index, (title, states) in enumerate(trajectories.items()):
         points, ax = as_series(states, title), axes[0, index]
