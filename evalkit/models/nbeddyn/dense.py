@@ -1,7 +1,7 @@
 """The dense structure: every variable may act on every other. Its limits, fit and filter."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jax.tree_util import Partial
@@ -33,6 +33,8 @@ class Dense:
             best = search.search(
                 series, dim, self.bounded, self.starts, self.iterations, rng, bar.update
             )
+        if best.errors[0] < 1e-9:  # it may still be creeping, but has nothing left to gain
+            best = replace(best, fit=replace(best.fit, converged=True))
         fit, metric, center = best.fit, np.eye(dim), np.zeros(dim)
         if fit.parameters is not None:
             metric, center = trapping.metric_and_center(fit.parameters, dim)
@@ -93,13 +95,14 @@ def _faults(best: Candidate, series: Array) -> str:
     faults = []
     if not best.fit.converged:
         faults.append("The fit did not converge: raise `iterations`, or try another `dim`.")
-    plain_near = min(1.0, np.sqrt(np.nanmean(np.diff(series, axis=0) ** 2)))
-    if not best.errors[0] < 1.5 * plain_near or not best.errors[1] < 0.95 * np.nanmean(abs(series)):
+    worst = min(0.9, 1.5 * np.sqrt(np.nanmean(np.diff(series, axis=0) ** 2)))  # mean, persistence
+    if not best.errors[0] < worst or not best.errors[1] < 0.95 * np.nanmean(abs(series)):
         faults.append(
-            f"The fit is poor: {best.lead} samples ahead it forecasts the training series no "
-            "better than the mean does. The series may be mostly noise, or need another `dim`."
+            f"The fit is poor: 1 or {best.lead} samples ahead, it forecasts the training series "
+            "hardly better than the mean does. The series may be mostly noise, be sampled too "
+            "coarsely, or need another `dim`."
         )
-    elif best.errors[0] > 1000 * (noise := noise_ceiling(series)):
+    elif best.errors[0] > max(1e-6, 1000 * (noise := noise_ceiling(series))):
         faults.append(
             f"The fit is only approximate: its one-step error is {best.errors[0]:.0e} standard "
             f"deviations, where the noise is below {noise:.0e}. A larger `dim` or more `starts` "
