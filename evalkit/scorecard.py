@@ -188,11 +188,11 @@ def number(value: float, digits: int = 3) -> str:
     return f"{float(f'{value:.{digits}g}'):g}" if plain else f"{value:.1e}"
 
 
-def to_html(table: pd.DataFrame) -> str:
+def to_html(table: pd.DataFrame, *classes: str) -> str:
     if table.empty:
         return ""
     # MathJax skips elements of these classes, so a name with dollar signs stays text.
-    classes = ["tex2jax_ignore", "mathjax_ignore"]
+    classes += ("tex2jax_ignore", "mathjax_ignore")
     flat = table.rename_axis(index=None, columns=table.index.name)
     return flat.to_html(border=0, classes=classes)
 
@@ -201,4 +201,4 @@ def _with_interval(card: Scorecard, metric: str, lead: int) -> str:
     value, (low, high) = card.by_lead[metric][lead], card.intervals[metric].loc[lead]
     if not abs(value) < 1e100:
         return number(value)
-    return f"{number(value)} ({number(low, 2)} to {number(high, 2)})"
+    return f"{number(value)} ({number(low, 2)}\u00a0to\u00a0{number(high, 2)})"  # kept on one line

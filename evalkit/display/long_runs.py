@@ -63,7 +63,8 @@ def lyapunov(source: Cards | Spectrum, reference: float | None = None) -> Figure
         for card, colour in coloured(source):
             history = card.runs.lyapunov_history[~card.runs.far]
             times = card.data.dt * np.arange(1, history.shape[1] + 1)
-            curves.append((times, history, colour, text(card.name)))
+            if np.isfinite(history).any() or not card.runs.bounded.all():  # or it has no tangent
+                curves.append((times, history, colour, text(card.name)))
     finals = np.array([history[:, -1].mean() for _, history, _, _ in curves])
     top = 1.8 * (abs(reference or 0) or np.abs(finals[np.isfinite(finals)]).max(initial=0) or 1)
     for (times, history, colour, name), final in zip(curves, finals, strict=True):

@@ -114,4 +114,12 @@ def drawable(path: Array, data: Dataset) -> Array:
 
 
 def remark(ax: Any, words: str) -> None:
-    ax.text(0.5, 0.88, words, transform=ax.transAxes, ha="center", color="#555555")
+    ax.text(
+        0.5,
+        0.88,
+        words,
+        transform=ax.transAxes,
+        ha="center",
+        color="#555555",
+        backgroundcolor="white",
+    )

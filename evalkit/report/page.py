@@ -10,7 +10,7 @@ p, li {{ max-width: 48em }} h2 {{ margin-top: 1.8em }} img {{ max-width: 100% }}
 table {{ border-collapse: collapse; font-size: 14px; margin: 1em 0 }}
 th, td {{ padding: .3em .6em; text-align: right; border-bottom: 1px solid #ddd }}
 th:first-child {{ text-align: left }} .output_subarea {{ overflow-x: auto }}
-td:not(:last-child) {{ white-space: nowrap }} .anchor-link {{ display: none }}
+.words td, .words th {{ text-align: left }} .anchor-link {{ display: none }}
 </style></head><body>{body}</body></html>
 """
 
