@@ -10,10 +10,14 @@ from evalkit.scorecard import Scorecard
 
 
 def space_time(card: Scorecard, origin: int = 0, steps: int = 300) -> Figure:
-    """Truth, forecast and error over sites and time, after `origin` samples of the test part."""
+    """Truth, forecast and error over sites and time, after `origin` samples of the test part.
+
+    Grey marks where there is no value: a gap, a site that is not forecast, or a run that blew up.
+    """
     data = card.data
     seen = len(data.train) + whole(origin, "origin", 0, len(data.test) - 1)
-    truth = (data.observed if data.states is None else data.states)[seen : seen + steps]
+    known = data.observed if data.states is None else data.states
+    truth = known[seen : seen + whole(steps, "steps")]
     if isinstance(card.model, Model):
         path = rollout(*card.model.launch(data.observed[:seen], -1), len(truth))[0]
     else:
@@ -28,6 +32,7 @@ def space_time(card: Scorecard, origin: int = 0, steps: int = 300) -> Figure:
         "extent": (0.5, sites + 0.5, 0, len(truth) * data.dt),
         "origin": "lower",
         "aspect": "auto",
+        "interpolation": "nearest",  # sites are separate variables, not samples of a smooth field
     }
     for ax, values, title in zip(axes, (truth, forecast), ("truth", text(card.name)), strict=False):
         image = ax.imshow(values, cmap="RdBu_r", vmin=middle - reach, vmax=middle + reach, **frame)
@@ -40,9 +45,11 @@ def space_time(card: Scorecard, origin: int = 0, steps: int = 300) -> Figure:
     axes[2].set_title("error")
     axes[0].set_ylabel("time since the origin")
     for ax in axes:
+        ax.set_facecolor(GREY)  # white would pass for the mean value
         ax.set_xlabel(f"site (hidden from {n + 1} on)" if n < sites else "site")
         if n < sites:
-            ax.axvline(n + 0.5, color=TRUTH, lw=2, ls="--")
+            ax.axvline(n + 0.5, color="white", lw=2.5)
+            ax.axvline(n + 0.5, color=TRUTH, lw=1.5, ls="--")
     return fig
 
 
@@ -50,7 +57,7 @@ def error_by_site(cards: Cards, lead: int | None = None) -> Figure:
     """RMSE at each site, at one lead: by default the longest. Hidden sites are shaded."""
     fig, ax = figure()
     for card, colour in coloured(cards):
-        at = whole(lead or card.leads[-1], "lead", most=len(card.by_site))
+        at = whole(card.leads[-1] if lead is None else lead, "lead", most=len(card.by_site))
         errors = card.by_site.loc[at]
         sane = errors.max() < 100 * np.nanstd(card.data.train)
         ax.plot(
@@ -62,6 +69,7 @@ def error_by_site(cards: Cards, lead: int | None = None) -> Figure:
     n, states = card.data.train.shape[1], card.data.states
     if states is not None and states.shape[1] > n:
         ax.axvspan(n + 0.5, states.shape[1] + 0.5, color=GREY, alpha=0.15, lw=0, label="hidden")
-    ax.set(xlabel="site", ylabel=f"RMSE at lead {at}", yscale="log")
+    ax.set(xlabel="site", ylabel=f"RMSE at a lead of {at} steps", yscale="log")
+    ax.locator_params(axis="x", integer=True)
     legend(fig, ax)
     return fig
