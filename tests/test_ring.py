@@ -73,6 +73,22 @@ def test_data_that_no_ring_explains_is_a_poor_fit(data):
             ek.NbedDyn(40, structure="ring").fit(series[:1000], dt=data.dt)
 
 
+def test_a_ring_of_the_wrong_size_is_a_poor_fit(data):
+    with pytest.warns(ek.FitWarning, match="Check `dim`"):
+        ek.NbedDyn(36, structure="ring").fit(data.train, dt=data.dt)
+
+
+def test_under_noise_the_hidden_sites_are_never_worse_than_a_guess():
+    data = ek.benchmark("lorenz96", noise=0.01, seed=2)
+    model = ek.NbedDyn(40, structure="ring", seed=2).fit(data.train, dt=data.dt)
+    states, spreads = model.estimate(data.train, first=0)
+    error, spread = (
+        np.sqrt(np.mean(values[:, 20:].reshape(16, -1) ** 2, axis=1))
+        for values in (states - data.states[:4000], spreads)
+    )
+    assert error.max() < data.train.std() and (error < 3 * spread).all()
+
+
 def test_too_few_sites_are_refused(data):
     with pytest.raises(ValueError, match="at least 5"):
         ek.NbedDyn(40, structure="ring").fit(data.train[:, :4])

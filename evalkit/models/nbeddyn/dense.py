@@ -105,7 +105,7 @@ def _faults(best: Candidate, series: Array) -> str:
     elif best.errors[0] > max(1e-6, 1000 * (noise := noise_ceiling(series))):
         faults.append(
             f"The fit is only approximate: its one-step error is {best.errors[0]:.0e} standard "
-            f"deviations, where the noise is below {noise:.0e}. A larger `dim` or more `starts` "
+            f"deviations, where the noise is below {noise:.0e}. Another `dim` or more `starts` "
             "may help."
         )
     return " ".join(faults)

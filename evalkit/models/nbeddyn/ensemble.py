@@ -17,6 +17,7 @@ from evalkit.dynamics.engine import compiled, pad
 
 MEMBERS, KEPT = 128, 32  # in the filter, and in a forecast
 INFLATION = 0.003  # a step, against the ensemble's tendency to collapse
+WIDEST = 1.1  # standard deviations of the data; stray members would run away beyond it
 CHUNK = 128
 
 
@@ -65,7 +66,7 @@ def _chunk(
         surprise = jnp.sum(innovation**2) / jnp.maximum(known.sum(), 1)
         spread = jnp.sqrt(jnp.mean(offsets**2, axis=1))
         widen = (INFLATION + 0.02 * jnp.clip(surprise - 2.5, 0, 10)) * jnp.clip(1 - spread**2, 0, 1)
-        ahead = step(mean[:, None] + offsets * (1 + widen[:, None]))
+        ahead = step(mean[:, None] + offsets * jnp.minimum(1 + widen, WIDEST / spread)[:, None])
         members = offsets[:, :KEPT] + (mean - offsets[:, :KEPT].mean(axis=1))[:, None]
         sane = jnp.abs(ahead).max() < 100 * (1 + jnp.nanmax(jnp.append(jnp.abs(row), 0)))
         return jnp.where(sane, ahead, prior), (mean, spread, members, surprise)

@@ -18,6 +18,7 @@ from evalkit.series.memory import fill_gaps, memory, noise_ceiling
 MOST_DIM = 100  # the ensemble must outnumber the sites
 LEAST_NOISE = 1e-6  # standard deviations; a filter that assumes less is slow to lock on
 CHECKED = 2000  # samples at the end of the training series on which the filter is tried
+LOCKING = 1000  # of which it may spend this many finding the state
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Ring:
             }
             bar.update()
             recent = series[-CHECKED:]
-            analysis = _filter(learned, recent, len(recent) * 3 // 4)
+            analysis = _filter(learned, recent, min(LOCKING, len(recent) * 3 // 4))
 
         unexplained, warning = misfit / np.sqrt(np.mean(rates**2)), ""
         if unexplained > 0.7 or (unexplained > 1e-3 and noise > 3 * noise_ceiling(series)):
@@ -65,7 +66,7 @@ class Ring:
                 f"The fit is poor: the best local rule misses {unexplained:.1%} of the rates of "
                 "change. Check that the columns are neighbouring sites in order, or raise `reach`."
             )
-        elif not np.median(analysis.surprise) < 3:
+        elif not analysis.surprise.mean() < 2:  # a wrong ring loses the data in bursts
             warning = (
                 "The fit is poor: the rule holds between observed sites, but no state of the whole "
                 "ring follows the data. Check `dim`, or pass a longer series."
