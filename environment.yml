@@ -13,13 +13,14 @@ dependencies:
   - mypy>=1.11
   - nbconvert-core>=7.16
   - nbval>=0.11
-  - numpy>=2.0
+  - numpy>=2.2
   - openpyxl>=3.1
   - pandas>=2.2.2
   - papermill>=2.6
   - pytest>=8
   - pyyaml>=6
   - ruff>=0.6
+  - scikit-learn>=1.5
   - scipy>=1.14
   - threadpoolctl>=3.5
   - tqdm>=4.66

@@ -146,7 +146,7 @@ def return_maps(cards: Cards, column: int = 0) -> Figure:
     """Each maximum against the one before: the truth in grey, and each model's runs in colour."""
     pairs = coloured(cards)
     data = pairs[0][0].data
-    spread, name = np.nanstd(data.train[:, column]), text(data.names[column])
+    spread, name = float(np.nanstd(data.train[:, column])), text(data.names[column])
     true = np.concatenate([return_map(run[:, column], spread) for run in data.true_runs(10_000)])
     fig, axes = panels(len(pairs), sharex=True, sharey=True)
     for ax, (card, colour) in zip(axes, pairs, strict=True):

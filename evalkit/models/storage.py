@@ -33,7 +33,7 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     }
     text = json.dumps(header, default=lambda value: value.tolist())
     buffer = io.BytesIO()
-    np.savez_compressed(buffer, **model.learned, **{HEADER: np.array(text)})
+    np.savez_compressed(buffer, allow_pickle=False, **model.learned, **{HEADER: np.array(text)})
     write_files({target.name: buffer.getvalue()}, target.parent)
 
 

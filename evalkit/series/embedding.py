@@ -55,7 +55,7 @@ def delay_vectors(series: Array, times: Array, dimension: int, delay: int) -> Ar
 
 def complete(series: Array, dimension: int, delay: int) -> Array:
     """The times at which a delay vector exists and has no gap."""
-    known = ~np.isnan(series).any(axis=1)
+    known = np.asarray(~np.isnan(series).any(axis=1))
     times = np.arange((dimension - 1) * delay, len(series))
     for lag in range(dimension):
         times = times[known[times - lag * delay]]
@@ -117,7 +117,8 @@ def _information(series: Array, lags: Array) -> Array:
     blur /= blur.sum(axis=0)
     curve = np.zeros(len(lags))
     for column in series.T:
-        edges = np.linspace(*np.nanquantile(column, [0.001, 0.999]), bins + 1)[1:-1]
+        low, high = np.nanquantile(column, [0.001, 0.999])
+        edges = np.linspace(low, high, bins + 1)[1:-1]
         cell = np.where(np.isnan(column), bins, np.searchsorted(edges, column))
         first = cell[times] * (bins + 1)
         for index, lag in enumerate(lags):

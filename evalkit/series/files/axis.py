@@ -50,7 +50,7 @@ def read_axis(table: Table, roles: dict[int, str], date_format: str | None) -> A
         if "clock" in first:
             return Axis(times + dates.from_clock(table, first["clock"]), [*used, first["clock"]])
         if "hour" in parts and parts["hour"] not in used:
-            clock = {part: parts[part] for part in ("hour", "minute", "second") if part in parts}
+            clock = {k: column for k, column in parts.items() if k in ("hour", "minute", "second")}
             return Axis(dates.add_parts(table, times, clock), [*used, *clock.values()])
     return Axis(times, used)
 
