@@ -1,5 +1,6 @@
 """The results of an evaluation, and how they show themselves."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -194,11 +195,14 @@ def to_html(table: pd.DataFrame, *classes: str) -> str:
     # MathJax skips elements of these classes, so a name with dollar signs stays text.
     classes += ("tex2jax_ignore", "mathjax_ignore")
     flat = table.rename_axis(index=None, columns=table.index.name)
-    return flat.to_html(border=0, classes=classes)
+    markup = flat.to_html(border=0, classes=classes)
+    return re.sub(
+        r" (\(\S+ to \S+\))</td>", r'<br><small style="white-space: nowrap">\1</small></td>', markup
+    )
 
 
 def _with_interval(card: Scorecard, metric: str, lead: int) -> str:
     value, (low, high) = card.by_lead[metric][lead], card.intervals[metric].loc[lead]
     if not abs(value) < 1e100:
         return number(value)
-    return f"{number(value)} ({number(low, 2)}\u00a0to\u00a0{number(high, 2)})"  # kept on one line
+    return f"{number(value)} ({number(low, 2)} to {number(high, 2)})"

@@ -13,6 +13,7 @@ from evalkit.display.style import (
     Cards,
     Figure,
     coloured,
+    dashes,
     drawable,
     figure,
     legend,
@@ -66,12 +67,14 @@ def errors(cards: Cards, metric: str = "rmse") -> Figure:
     for card, colour in coloured(cards):
         values, spread = card.by_lead[metric], np.sqrt(np.nanvar(card.data.train, axis=0).mean())
         sane = (card.by_lead["rmse"] < 100 * spread).cummin()
-        ax.plot(values[sane], color=colour, label=text(card.name) + ", blows up" * (not sane.all()))
+        label = text(card.name) + ", blows up" * (not sane.all())
+        ax.plot(values[sane], color=colour, ls=dashes(colour), label=label)
         if sane.any() and not sane.all():
             ax.plot(values[sane][-1:], "X", color=colour, ms=8)
     if metric == "rmse":
         ax.axhline(spread, color=TRUTH, ls=":", lw=1, label="spread of the data")
-    units = f" (units of {text(card.data.names[0])})" * (metric in ("rmse", "mae"))
+    subject = text(card.data.names[0]) if len(card.data.names) == 1 else "the data"
+    units = f" (units of {subject})" * (metric in ("rmse", "mae"))
     ax.set(xlabel=f"lead (steps of {card.data.dt:.3g})", ylabel=METRICS[metric] + units)
     ax.set(ylim=(-1, 1.05)) if metric == "r2" else ax.set(yscale="log")
     legend(fig, ax)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evalkit.checks import whole
-from evalkit.display.style import GREY, TRUTH, Cards, Figure, coloured, figure, legend, text
+from evalkit.display.style import GREY, TRUTH, Cards, Figure, coloured, dashes, figure, legend, text
 from evalkit.dynamics.engine import rollout
 from evalkit.models.base import Model
 from evalkit.scorecard import Scorecard
@@ -62,7 +62,7 @@ def error_by_site(cards: Cards, lead: int | None = None) -> Figure:
         sane = errors.max() < 100 * np.nanstd(card.data.train)
         ax.plot(
             errors if sane else [],
-            ".-",
+            "." + dashes(colour),
             color=colour,
             label=text(card.name) + ", blows up" * (not sane),
         )

@@ -92,6 +92,11 @@ def coloured(cards: Cards) -> list[tuple[Scorecard, str]]:
     ]
 
 
+def dashes(colour: str) -> str:
+    """The unconstrained NbedDyn is dashed, since it often lies right on top of the bounded one."""
+    return "--" if colour == RED else "-"
+
+
 def text(words: object) -> str:
     """Keep a user's name from being read as mathematics, or hidden for a leading underscore."""
     plain = str(words).replace("$", r"\$")
