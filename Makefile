@@ -28,7 +28,7 @@ $(STAMP): pyproject.toml requirements.lock | $(BIN)/pip
 	@touch $@
 
 lab: setup
-	$(BIN)/evalkit lab
+	$(BIN)/evalkit lab $(ARGS)
 
 report: setup
 	$(BIN)/evalkit report --out reports/latest $(ARGS)
