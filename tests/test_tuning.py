@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import evalkit as ek
 from evalkit.display.heatmap import heatmap
-from evalkit.models.tuning import ridge_path, tune
+from evalkit.models.least_squares import ridge_path
+from evalkit.models.tuning import tune
 
 RAMP = np.arange(100.0)
 

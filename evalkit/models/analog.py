@@ -16,7 +16,8 @@ from jax.tree_util import Partial
 from evalkit.checks import Array, positive, whole
 from evalkit.models.base import Learned
 from evalkit.models.delays import DelayModel, positions, push, transitions
-from evalkit.models.tuning import Settings, options
+from evalkit.models.self_tuning import options
+from evalkit.models.tuning import Settings
 
 MOST_LIBRARY = 20_000  # the newest delay vectors are kept
 

@@ -11,7 +11,9 @@ from jax.tree_util import Partial
 from evalkit.checks import Array, positive, whole
 from evalkit.dynamics.engine import compiled, pad
 from evalkit.models.base import Learned
-from evalkit.models.tuning import SelfTuning, Settings, options, ridge_path
+from evalkit.models.least_squares import ridge_path
+from evalkit.models.self_tuning import SelfTuning, options
+from evalkit.models.tuning import Settings
 from evalkit.series.memory import memory
 
 LINKS = 5  # into each neuron

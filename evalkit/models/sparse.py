@@ -14,8 +14,10 @@ import numpy as np
 from evalkit.checks import Array, positive
 from evalkit.models.base import Learned
 from evalkit.models.delays import transitions
+from evalkit.models.least_squares import compress
 from evalkit.models.nvar import PolynomialModel, features
-from evalkit.models.tuning import Settings, compress, options
+from evalkit.models.self_tuning import options
+from evalkit.models.tuning import Settings
 
 
 @dataclass(eq=False)

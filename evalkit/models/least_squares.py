@@ -1,0 +1,26 @@
+"""Linear least squares that keeps the digits of nearly dependent inputs."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from evalkit.checks import Array
+
+
+def compress(inputs: Array, targets: Array) -> tuple[Array, Array]:
+    """The same least-squares problem in at most as many rows as there are inputs."""
+    size = inputs.shape[1]
+    triangle = np.asarray(np.linalg.qr(np.hstack([inputs, targets]), mode="r"))
+    return triangle[:size, :size], triangle[:size, size:]
+
+
+def ridge_path(inputs: Array, targets: Array, ridges: Iterable[float]) -> list[Array]:
+    """For each ridge, the W that minimises |inputs W - targets|² + ridge |W|².
+
+    One SVD serves them all, and keeps the digits that the normal equations would lose.
+    """
+    inputs, targets = compress(inputs, targets)
+    left, values, right = np.linalg.svd(inputs, full_matrices=False)
+    kept = values > np.finfo(float).eps * values[0]
+    values, right, projected = values[kept, None], right[kept], left[:, kept].T @ targets
+    return [right.T @ (values / (values**2 + ridge) * projected) for ridge in ridges]
