@@ -44,10 +44,11 @@ def evaluate(
     truth, n = data.truth, data.train.shape[1]
     everything = subject.forecasts(np.arange(len(truth)), max(leads))
     forecasts, whole_state = everything[..., :n], None
-    by_site = skill.by_site(truth, forecasts)
     if data.states is not None and n < everything.shape[2] == data.states.shape[1]:
         whole_state = skill.by_lead(data.states[len(data.train) :], everything)
         by_site = skill.by_site(data.states[len(data.train) :], everything)
+    else:
+        by_site = skill.by_site(truth, forecasts)
 
     some = np.unique(np.linspace(0, len(truth), VALID_ORIGINS, endpoint=False).astype(int))
     length = min(len(truth), VALID_STEPS)
@@ -91,10 +92,10 @@ def _exponent_of_first_run(runs: FreeRuns) -> float:
 
 def _climate(runs: FreeRuns, data: Dataset) -> pd.DataFrame:
     """The mean distances of the runs on the attractor from the truth, and of other true runs."""
-    paths = np.where(runs.bounded[:, None, None], runs.paths, np.nan)[~runs.far]
+    paths = np.where(runs.bounded[~runs.far, None, None], runs.paths[~runs.far], np.nan)
     reference, *others = data.true_runs(paths.shape[1])
     means = {}
-    for name, group in {"distance": paths, "floor": others}.items():
+    for name, group in {"distance": list(paths), "floor": others}.items():
         try:
             means[name] = pd.DataFrame([fidelity(reference, run) for run in group]).mean(
                 skipna=False

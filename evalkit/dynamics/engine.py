@@ -36,11 +36,9 @@ def pad(rows: np.ndarray, length: int) -> np.ndarray:
     return np.concatenate([rows, np.repeat(rows[-1:], length - len(rows), axis=0)])
 
 
-def each(function: Callable[..., Any], *batches: jax.Array) -> Any:
+def _each(function: Partial, states: jax.Array) -> jax.Array:
     """Map over the first axis. A batch of one skips `vmap`, whose loops are much slower."""
-    if len(batches[0]) > 1:
-        return jax.vmap(function)(*batches)
-    return jax.tree.map(lambda x: x[None], function(*(batch[0] for batch in batches)))
+    return jax.vmap(function)(states) if len(states) > 1 else function(states[0])[None]
 
 
 def identity(state: jax.Array) -> jax.Array:
@@ -52,10 +50,10 @@ def _run_chunk(
     step: Partial, readout: Partial, states: jax.Array, count: int, length: int
 ) -> tuple[jax.Array, jax.Array]:
     def body(index: int, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        states = each(step, carry[0])
-        return states, carry[1].at[index].set(each(readout, states))
+        states = _each(step, carry[0])
+        return states, carry[1].at[index].set(_each(readout, states))
 
-    empty = jnp.zeros((length, *each(readout, states).shape))
+    empty = jnp.zeros((length, *_each(readout, states).shape))
     return jax.lax.fori_loop(0, count, body, (states, empty))
 
 

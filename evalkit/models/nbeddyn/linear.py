@@ -21,11 +21,11 @@ def linear_fit(series: Array, dim: int, h: float) -> tuple[Array, Array, Array]:
     windows = sliding_window_view(fill_gaps(series), 2 * span, axis=0).swapaxes(1, 2)
     past, future = (half.reshape(len(windows), -1) for half in np.split(windows, 2, axis=1))
     present = past[:, -n:]
-    predicted = past @ _ridge(past, future)
-    latents = np.linalg.svd(predicted - present @ _ridge(present, predicted), False)[0]
+    predicted = past @ ridge(past, future)
+    latents = np.linalg.svd(predicted - present @ ridge(present, predicted), False)[0]
     states = np.column_stack([present, latents[:, : dim - n] * np.sqrt(len(latents))])
 
-    matrix = _ridge(states[:-1], states[1:])
+    matrix = ridge(states[:-1], states[1:])
     errors = states[1:] - states[:-1] @ matrix
     values, vectors = np.linalg.eig(matrix.T)
     turns = np.where(values.imag == 0, 0, np.angle(values))  # no ODE flips a sign at each step
@@ -42,6 +42,7 @@ def linear_metric(weights: Array) -> Array:
     return (metric + metric.T) * dim / (2 * np.trace(metric))
 
 
-def _ridge(inputs: Array, targets: Array) -> Array:
-    gram = inputs.T @ inputs + 1e-6 * len(inputs) * np.eye(inputs.shape[1])
+def ridge(inputs: Array, targets: Array, penalty: float = 1e-6) -> Array:
+    """Ridge regression on standardised inputs, with a `penalty` for each sample."""
+    gram = inputs.T @ inputs + penalty * len(inputs) * np.eye(inputs.shape[1])
     return np.linalg.solve(gram, inputs.T @ targets)

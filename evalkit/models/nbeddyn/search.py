@@ -11,7 +11,7 @@ from evalkit.checks import Array
 from evalkit.models.nbeddyn import quadratic, starts, trapping
 from evalkit.models.nbeddyn.judging import Candidate, judge, measured
 from evalkit.models.nbeddyn.kalman import run_filter
-from evalkit.models.nbeddyn.linear import linear_fit
+from evalkit.models.nbeddyn.linear import linear_fit, ridge
 from evalkit.models.nbeddyn.smoother import Fit, fewest_substeps, refine
 from evalkit.series.memory import fill_gaps, memory
 
@@ -29,7 +29,7 @@ def search(
     rng: np.random.Generator,
     tick: Callable[[], object],
 ) -> Candidate:
-    """Fit a standardised series. `tick` is called at most `tries` + FINALISTS + 1 times."""
+    """Fit a standardised series. `tick` is called at most `tries` + FINALISTS times."""
     lag = memory(series)
     h = 2 / lag
     stride = max(1, min(int(0.2 / h), len(series) // 500))
@@ -52,9 +52,8 @@ def search(
     for candidate in sorted(candidates, key=lambda c: c.score)[:FINALISTS]:
         exact = _nearly_exact(candidate.fit)
         fit = _polish(candidate.fit, 3 * iterations if exact else iterations)
-        if (
-            not exact and candidate.ratio >= 1e-2
-        ):  # the ODE errs, so the data may deserve more trust
+        # Where the ODE errs, the data may deserve more trust.
+        if not exact and candidate.ratio >= 1e-2:
             candidate = _choose_trust(
                 replace(candidate, fit=fit), thinned[: 2 * WINDOW], iterations, [3]
             )
@@ -114,13 +113,9 @@ def _liveliest(series: Array) -> slice:
 
 def _begin(observed: Array, states: Array, h: float, bounded: bool, iterations: int) -> Fit:
     """Regress on the guessed states, relax them freely, and only then impose the bound."""
-    spline, middles = (
-        CubicSpline(h * np.arange(len(states)), states),
-        h * np.arange(0.5, len(states) - 1),
-    )
-    terms = quadratic.terms(spline(middles))
-    gram = terms.T @ terms + 1e-4 * len(terms) * np.eye(terms.shape[1])
-    weights = np.linalg.solve(gram, terms.T @ spline(middles, 1)).T
+    spline = CubicSpline(h * np.arange(len(states)), states)
+    middles = h * np.arange(0.5, len(states) - 1)
+    weights = ridge(quadratic.terms(spline(middles)), spline(middles, 1), 1e-4).T
     trust = 0.1 if h < 0.5 else 0.5  # a coarse series says less about each step
     fit = Fit(observed, h, trust, fewest_substeps(h), weights, states)
     for _ in range(20):  # a wild start never recovers
