@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STAMP := .venv/.installed
 
-.PHONY: help setup lab report test test-browser test-install lint notebooks lock
+.PHONY: help setup lab report test test-browser test-install bench lint notebooks lock
 
 help:
 	@echo 'make lab        open the workbook in JupyterLab'
@@ -11,6 +11,7 @@ help:
 	@echo 'make test       run the tests and every notebook'
 	@echo 'make test-browser  drive a lesson in JupyterLab; needs chromium on the PATH'
 	@echo 'make test-install  install the wheel and a git URL in clean environments'
+	@echo 'make bench      time every feature beside its peers; ARGS=--help lists the cases'
 	@echo 'make lint       run ruff and mypy'
 	@echo 'make notebooks  refresh the outputs stored in the notebooks'
 	@echo 'make setup      build or update .venv, as all of the above do first'
@@ -42,6 +43,13 @@ test-browser: setup
 
 test-install: setup
 	$(BIN)/python -m pytest tests/install $(ARGS)
+
+.venv/.peers: $(STAMP)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[bench]'
+	@touch $@
+
+bench: .venv/.peers
+	@$(BIN)/python -m benchmarks.speed $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

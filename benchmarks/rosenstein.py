@@ -1,6 +1,6 @@
-"""Accuracy, false alarms, time and memory of `lyapunov_from_series` at its defaults.
+"""Accuracy and false alarms of `lyapunov_from_series` at its defaults.
 
-python benchmarks/rosenstein.py [accuracy] [alarms] [cost]
+python benchmarks/rosenstein.py [accuracy] [alarms]
 
 The rules were set on the rows marked "tuned" and on the families of signals under "alarms". The
 truth for a flow is its tangent exponent over a long run.
@@ -8,8 +8,6 @@ truth for a flow is its tangent exponent over a long run.
 
 import functools
 import sys
-import time
-import tracemalloc
 from collections.abc import Callable
 
 import numpy as np
@@ -163,22 +161,7 @@ def alarms() -> None:
         print(f"{name:20} called chaotic in {count} of {len(lengths)} records, {refused} refused")
 
 
-def cost() -> None:
-    x = run("Lorenz-63", 1_000_000)[0][:, 0]
-    for samples in [10_000, 100_000, 1_000_000]:
-        began = time.process_time()
-        exponent = lyapunov_from_series(x[:samples], 0.01).exponent
-        seconds = time.process_time() - began
-        tracemalloc.start()
-        lyapunov_from_series(x[:samples], 0.01)
-        peak = tracemalloc.get_traced_memory()[1] / 2**20
-        tracemalloc.stop()
-        print(
-            f"{samples:9,} samples: {exponent:.3f}, {seconds:.2f} CPU s, {peak:.0f} MiB of arrays"
-        )
-
-
 if __name__ == "__main__":
-    for part in [accuracy, alarms, cost]:
+    for part in [accuracy, alarms]:
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

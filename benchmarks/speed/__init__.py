@@ -1,0 +1,1 @@
+"""Time and memory of every feature, beside its peers: python -m benchmarks.speed --help"""
