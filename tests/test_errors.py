@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from evalkit.measures import errors
+from evalkit.measures import sums
 from evalkit.measures.errors import UndefinedScoreWarning, mae, r2, relative_l2, rmse, scores
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -83,9 +83,12 @@ def test_integers_do_not_wrap():
     assert mae([True, False], [False, True]) == 1
 
 
-def test_large_offset_float32_fields_do_not_drift():
-    truth, forecast = (1e4 + np.random.default_rng(0).normal(size=(2, 40, 3, 9000))).astype("f4")
-    assert scores(truth, forecast) == pytest.approx(by_definition(truth, forecast), rel=1e-11)
+@pytest.mark.parametrize(
+    ("offset", "dtype", "rel"), [(1e4, "f4", 1e-11), (3e3, "f4", 3e-7), (3e3, "f8", 1e-11)]
+)
+def test_large_offset_fields_do_not_drift(offset, dtype, rel):
+    truth, forecast = np.random.default_rng(0).normal(offset, 1, (2, 40, 3, 9000)).astype(dtype)
+    assert scores(truth, forecast) == pytest.approx(by_definition(truth, forecast), rel=rel)
 
 
 @pytest.mark.parametrize("truth", [np.full(7, 0.1), np.tile([0.1, 0.7], (7, 1)), TRUTH[:1]])
@@ -190,7 +193,7 @@ def test_any_blocking_agrees_with_the_definitions(samples, shape, width, gaps, o
     missing = rng.random(truth.shape) < gaps
     missing.reshape(samples, -1)[-2:, 0] = False
     truth[missing] = np.nan
-    with patch.multiple(errors, _WIDTH=width, _BLOCK=3 * width):
+    with patch.multiple(sums, _SIDE=width, _BLOCK=3 * width, _NARROW=4):
         found = scores(truth, forecast)
     assert found == pytest.approx(by_definition(truth, forecast), rel=1e-10)
     assert found["r2"] <= 1
