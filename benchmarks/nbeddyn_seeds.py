@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import evalkit as ek
-from evalkit.dynamics.engine import compiled
+from evalkit.dynamics.compiler import compiled
 
 LEADS = [1, 4, 50, 100]
 jacobians = compiled(lambda step, states: jax.vmap(jax.jacfwd(step))(states))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit.dynamics.engine import compiled
+from evalkit.dynamics.compiler import compiled
 from evalkit.models.nbeddyn import quadratic, rule, trapping
 
 

@@ -1,12 +1,11 @@
-"""The compiled loop that steps every system and every model.
+"""The compiled loop that steps every system, model and filter.
 
 A step is a `jax.tree_util.Partial`: its function decides what is compiled, and its bound arrays
-are ordinary arguments. Loops run in chunks of a fixed size with a variable trip count. So new
+are ordinary arguments. The loop runs in chunks of a fixed size with a variable trip count. So new
 parameters, a new start or a new number of steps all reuse the same compiled code.
 """
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -15,20 +14,9 @@ import numpy as np
 from jax.tree_util import Partial
 
 from evalkit.checks import Array
+from evalkit.dynamics.compiler import compiled_loop
 
 MOST_VALUES = 500_000_000  # 4 GB of results
-
-
-def compiled(function: Callable[..., Any], *, static: tuple[str, ...] = ()) -> Callable[..., Any]:
-    """Compile `function` to run in float64 and return NumPy arrays. No global setting changes."""
-    jitted = jax.jit(function, static_argnames=static)
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        with jax.enable_x64(True):
-            return jax.tree.map(np.asarray, jitted(*args, **kwargs))
-
-    return call
 
 
 def pad(rows: np.ndarray, length: int) -> np.ndarray:
@@ -36,43 +24,51 @@ def pad(rows: np.ndarray, length: int) -> np.ndarray:
     return np.concatenate([rows, np.repeat(rows[-1:], length - len(rows), axis=0)])
 
 
-def _each(function: Partial, states: jax.Array) -> jax.Array:
-    """Map over the first axis. A batch of one skips `vmap`, whose loops are much slower."""
-    return jax.vmap(function)(states) if len(states) > 1 else function(states[0])[None]
-
-
 def identity(state: jax.Array) -> jax.Array:
     return state
 
 
-@functools.partial(compiled, static=("length",))
-def _run_chunk(
-    step: Partial, readout: Partial, states: jax.Array, count: int, length: int
-) -> tuple[jax.Array, jax.Array]:
-    def body(index: int, carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        states = _each(step, carry[0])
-        return states, carry[1].at[index].set(_each(readout, states))
+def in_chunks(function: Callable[[Array], Any], rows: Array, length: int) -> Any:
+    """Apply a compiled function, which treats each row alone, to `length` rows at a time."""
+    parts = [function(pad(rows[at : at + length], length)) for at in range(0, len(rows), length)]
+    return _sliced(_joined(parts), slice(len(rows)))
 
-    empty = jnp.zeros((length, *_each(readout, states).shape))
-    return jax.lax.fori_loop(0, count, body, (states, empty))
+
+def scan(update: Partial, carry: Any, rows: Array, first: int = 0, chunk: int = 256) -> Any:
+    """Apply `update`(carry, row) -> (carry, results) to each row; stack results from `first` on."""
+    parts = [
+        _sliced(results, slice(max(0, first - done), None))
+        for done, results in _chunks(update, carry, rows, chunk)
+        if done + chunk > first
+    ]
+    return _joined(parts)
 
 
 def rollout(step: Partial, readout: Partial, starts: Array, steps: int) -> Array:
     """Step each of `starts` (runs, dim), and return the read-outs (runs, steps, variables)."""
-    width = min(len(starts), 32)
-    length = 2048 if width == 1 else 128
-    result = None
+    width = min(len(starts), 32 if starts.shape[1] < 1000 else 1)  # or they would spill the cache
+    update, result = Partial(_step_each, step, readout), None
     for first in range(0, len(starts), width):
         runs = min(width, len(starts) - first)
         states = pad(starts[first : first + runs], width)
-        for done in range(0, steps, length):
-            count = min(length, steps - done)
-            states, rows = _run_chunk(step, readout, states, count, length=length)
+        for done, rows in _chunks(
+            update, states, np.broadcast_to(0.0, steps), 128 if width > 1 else 2048
+        ):
             if result is None:
                 result = _allocate(len(starts), steps, rows.shape[-1])
-            result[first : first + runs, done : done + count] = rows[:count, :runs].swapaxes(0, 1)
+            result[first : first + runs, done : done + len(rows)] = rows[:, :runs].swapaxes(0, 1)
     assert result is not None
     return result
+
+
+def _step_each(step: Partial, readout: Partial, states: jax.Array, _: jax.Array) -> tuple:
+    def one(state: jax.Array) -> tuple:
+        state = step(state)
+        return state, readout(state)
+
+    if len(states) > 1:
+        return jax.vmap(one)(states)
+    return tuple(part[None] for part in one(states[0]))  # the loops of `vmap` are much slower
 
 
 def _allocate(runs: int, steps: int, variables: int) -> Array:
@@ -82,3 +78,38 @@ def _allocate(runs: int, steps: int, variables: int) -> Array:
             f"{MOST_VALUES:,} values. Ask for fewer steps, and continue from the last state."
         )
     return np.empty((runs, steps, variables))
+
+
+def _sliced(arrays: Any, rows: slice) -> Any:
+    return jax.tree.map(lambda values: values[rows], arrays)
+
+
+def _joined(parts: list[Any]) -> Any:
+    return jax.tree.map(lambda *values: np.concatenate(values), *parts)
+
+
+def _chunks(update: Partial, carry: Any, rows: Array, length: int) -> Iterator[tuple[int, Any]]:
+    """Yield the number of rows done before each chunk, and its results."""
+    loop = _loop_for((update, carry))
+    for done in range(0, len(rows), length):
+        count = min(length, len(rows) - done)
+        carry, results = loop(update, carry, pad(rows[done : done + count], length), count)
+        yield done, _sliced(results, slice(count))
+
+
+@jax.jit
+def _once(update: Partial, carry: Any, row: jax.Array) -> tuple:
+    """Jitted so that one trace serves both to find the shapes and to build the loop."""
+    return update(carry, row)
+
+
+@compiled_loop
+def _loop_for(update: Partial, carry: Any, rows: jax.Array, count: int) -> tuple:
+    def body(index: int, both: tuple) -> tuple:
+        carry, new = _once(update, both[0], rows[index])
+        put = jax.lax.dynamic_update_index_in_dim
+        return carry, jax.tree.map(lambda old, row: put(old, row, index, 0), both[1], new)
+
+    shapes = jax.eval_shape(_once, update, carry, rows[0])[1]
+    empty = jax.tree.map(lambda like: jnp.zeros((len(rows), *like.shape)), shapes)
+    return jax.lax.fori_loop(0, count, body, (carry, empty))

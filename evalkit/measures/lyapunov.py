@@ -127,15 +127,25 @@ def _step_with_frame(step: Partial, units: jax.Array, stride: int, full: jax.Arr
         return jax.vmap(lambda v: jax.jvp(step, (state,), (v,)), 1, (None, 1))(vectors)
 
     state, vectors = jax.lax.fori_loop(0, stride, carry, (full[:dim], units[:, None] * frame))
-    vectors /= units[:, None]
-    if count == 1:
-        lengths = jnp.linalg.norm(vectors, axis=0)
-        frame = jnp.where(lengths > 0, vectors / lengths, frame)
-    else:
-        frame, triangle = jnp.linalg.qr(vectors)
-        lengths = jnp.abs(jnp.diag(triangle))
+    frame, lengths = _orthonormal(vectors / units[:, None], frame)
     finite = jnp.isfinite(state).all() & jnp.isfinite(lengths).all()
     return jnp.concatenate([state, frame.ravel(), jnp.where(finite, jnp.log(lengths), jnp.nan)])
+
+
+def _orthonormal(vectors: jax.Array, old: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The columns made orthonormal, and their lengths. One that has vanished stays as in `old`."""
+    if vectors.shape[1] > 4:
+        frame, triangle = jnp.linalg.qr(vectors)
+        return frame, jnp.abs(jnp.diag(triangle))
+    # Gram-Schmidt, which unlike LAPACK's routine can be compiled into the loop.
+    columns: list[jax.Array] = []
+    lengths = []
+    for vector, before in zip(vectors.T, old.T, strict=True):
+        for column in columns:
+            vector -= column * (column @ vector)
+        lengths.append(jnp.linalg.norm(vector))
+        columns.append(jnp.where(lengths[-1] > 0, vector / lengths[-1], before))
+    return jnp.stack(columns, axis=1), jnp.stack(lengths)
 
 
 def _last(like: jax.Array, full: jax.Array) -> jax.Array:

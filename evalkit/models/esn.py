@@ -9,7 +9,7 @@ import numpy as np
 from jax.tree_util import Partial
 
 from evalkit.checks import Array, positive, whole
-from evalkit.dynamics.engine import compiled, pad
+from evalkit.dynamics.engine import scan
 from evalkit.models.base import Learned
 from evalkit.models.least_squares import ridge_path
 from evalkit.models.self_tuning import SelfTuning, options
@@ -19,7 +19,6 @@ from evalkit.series.memory import memory
 LINKS = 5  # into each neuron
 WARMUP = 250  # samples, or a tenth of the training series if that is less
 BIAS = 0.3  # the largest; it lets the read-out form even functions too
-CHUNK = 256
 
 # (spectral radius, input scaling, leak times the series' memory). A strong drive and a short memory
 # suit clean data; a gentle drive and a long memory average out noise.
@@ -125,18 +124,11 @@ def _step(reservoir: Learned, weights: jax.Array, state: jax.Array) -> jax.Array
     return _absorb(reservoir, state, state[: weights.shape[1]] + weights[0] + state @ weights[1:])
 
 
-@compiled
-def _drive_chunk(reservoir: Learned, state: jax.Array, samples: jax.Array) -> jax.Array:
-    return jax.lax.scan(lambda old, u: (_absorb(reservoir, old, u),) * 2, state, samples)[1]
+def _listen(reservoir: Learned, state: jax.Array, sample: jax.Array) -> tuple:
+    return (_absorb(reservoir, state, sample),) * 2
 
 
 def _drive(reservoir: Learned, series: Array, first: int) -> Array:
     """Feed the series to a reservoir at rest, and return the states from sample `first` on."""
-    state, kept = np.zeros(sum(reservoir["feed"].shape)), []
-    for begin in range(0, len(series), CHUNK):
-        samples = series[begin : begin + CHUNK]
-        states = _drive_chunk(reservoir, state, pad(samples, CHUNK))[: len(samples)]
-        state = states[-1]
-        if begin + CHUNK > first:
-            kept.append(states[max(0, first - begin) :])
-    return np.concatenate(kept)
+    rest = np.zeros(sum(reservoir["feed"].shape))
+    return scan(Partial(_listen, reservoir), rest, series, first)

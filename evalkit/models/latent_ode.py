@@ -9,7 +9,7 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
 from evalkit.checks import Array, whole
-from evalkit.dynamics.engine import compiled
+from evalkit.dynamics.compiler import compiled
 from evalkit.dynamics.integrate import rk4
 from evalkit.models.layers import Layout, Weights, dense, inputs, new_dense, new_gru, pace, read
 from evalkit.models.neural import Neural

@@ -15,7 +15,8 @@ from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
 from evalkit.checks import Array, as_series, positive, require_variation, whole
-from evalkit.dynamics.engine import compiled, pad
+from evalkit.dynamics.compiler import compiled
+from evalkit.dynamics.engine import in_chunks
 from evalkit.models.base import FitWarning, Learned, Model
 from evalkit.models.layers import Layout, Weights
 from evalkit.models.training import Network, train
@@ -156,13 +157,8 @@ class Neural(Model):
 
     def _track(self, series: Array, first: int) -> Array:
         encode, lags = self._bind(self.network.encode), np.arange(self.history_needed)
-        chunks = np.split(np.arange(first, len(series)), range(CHUNK, len(series) - first, CHUNK))
-        return np.concatenate(
-            [
-                _encode(encode, series[pad(ends, CHUNK)[:, None] - lags])[: len(ends)]
-                for ends in chunks
-            ]
-        )
+        ends = np.arange(first, len(series))[:, None]
+        return in_chunks(lambda part: _encode(encode, series[part - lags]), ends, CHUNK)
 
     @property
     def step(self) -> Partial:

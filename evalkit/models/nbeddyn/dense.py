@@ -52,15 +52,14 @@ class Dense:
             "converged": fit.converged,
             "warning": _faults(best, series),
         }
-        return learned | {"start": self.estimate(learned, series, -1)[0][0]}
+        return learned | {"start": self.estimate(learned, series, len(series) - 1)[0][0]}
 
     def step(self, learned: Learned) -> Partial:
         return _steps(learned)[0]
 
     def estimate(self, learned: Learned, series: Array, first: int) -> tuple[Array, Array]:
         noises = learned["ode_noise"], learned["data_noise"]
-        states, spreads, _, _ = run_filter(*_steps(learned), series, *noises)
-        return states[first:], spreads[first:]
+        return run_filter(*_steps(learned), series, *noises, first)[:2]
 
 
 def _steps(learned: Learned) -> tuple[Partial, Partial]:

@@ -8,17 +8,15 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.scipy.linalg import solve_triangular
 from jax.tree_util import Partial
 
 from evalkit.checks import Array
-from evalkit.dynamics.engine import compiled, pad
+from evalkit.dynamics.engine import scan
 
 MEMBERS, KEPT = 128, 32  # in the filter, and in a forecast
 INFLATION = 0.003  # a step, against the ensemble's tendency to collapse
 WIDEST = 1.1  # standard deviations of the data; stray members would run away beyond it
-CHUNK = 128
 
 
 class Analysis(NamedTuple):
@@ -34,41 +32,32 @@ def run_ensemble(
     step: Partial, prior: Array, series: Array, variance: float, first: int
 ) -> Analysis:
     """Filter `series` from the ensemble `prior` (dim, members); keep results from `first` on."""
-    ensemble, parts = prior, []
-    for at in range(0, len(series), CHUNK):
-        rows = series[at : at + CHUNK]
-        ensemble, part = _chunk(step, prior, ensemble, pad(rows, CHUNK), variance)
-        parts.append([values[max(0, first - at) : len(rows)].copy() for values in part])
-    return Analysis(*(np.concatenate(values) for values in zip(*parts, strict=True)))
+    update = Partial(_assimilate, step, prior, variance)
+    return Analysis(*scan(update, prior, series, first, chunk=128))
 
 
-@compiled
-def _chunk(
-    step: Partial, prior: jax.Array, ensemble: jax.Array, rows: jax.Array, variance: float
+def _assimilate(
+    step: Partial, prior: jax.Array, variance: float, ensemble: jax.Array, row: jax.Array
 ) -> tuple:
-    n, eye = rows.shape[1], jnp.eye(rows.shape[1])
+    n, eye = len(row), jnp.eye(len(row))
+    known = ~jnp.isnan(row)
+    mean = ensemble.mean(axis=1)
+    offsets = ensemble - mean[:, None]
+    seen = offsets[:n] * known[:, None]
+    covariance = offsets @ seen.T / (ensemble.shape[1] - 1)
+    expected = covariance[:n] * known[:, None]
+    noise = variance + 1e-12 * jnp.trace(expected)  # or rounding could make it indefinite
+    root = jnp.linalg.cholesky(expected + noise * eye)
+    whiten = solve_triangular(root, eye, lower=True)
+    gain, innovation = covariance @ whiten.T, whiten @ jnp.where(known, row - mean[:n], 0)
+    mean += gain @ innovation
+    offsets -= gain @ solve_triangular(root + jnp.sqrt(noise) * eye, eye, lower=True) @ seen
 
-    def assimilate(ensemble: jax.Array, row: jax.Array) -> tuple:
-        known = ~jnp.isnan(row)
-        mean = ensemble.mean(axis=1)
-        offsets = ensemble - mean[:, None]
-        seen = offsets[:n] * known[:, None]
-        covariance = offsets @ seen.T / (ensemble.shape[1] - 1)
-        expected = covariance[:n] * known[:, None]
-        noise = variance + 1e-12 * jnp.trace(expected)  # or rounding could make it indefinite
-        root = jnp.linalg.cholesky(expected + noise * eye)
-        whiten = solve_triangular(root, eye, lower=True)
-        gain, innovation = covariance @ whiten.T, whiten @ jnp.where(known, row - mean[:n], 0)
-        mean += gain @ innovation
-        offsets -= gain @ solve_triangular(root + jnp.sqrt(noise) * eye, eye, lower=True) @ seen
-
-        # Widen faster while the data surprises, but never beyond the attractor's own spread.
-        surprise = jnp.sum(innovation**2) / jnp.maximum(known.sum(), 1)
-        spread = jnp.sqrt(jnp.mean(offsets**2, axis=1))
-        widen = (INFLATION + 0.02 * jnp.clip(surprise - 2.5, 0, 10)) * jnp.clip(1 - spread**2, 0, 1)
-        ahead = step(mean[:, None] + offsets * jnp.minimum(1 + widen, WIDEST / spread)[:, None])
-        members = offsets[:, :KEPT] + (mean - offsets[:, :KEPT].mean(axis=1))[:, None]
-        sane = jnp.abs(ahead).max() < 100 * (1 + jnp.nanmax(jnp.append(jnp.abs(row), 0)))
-        return jnp.where(sane, ahead, prior), (mean, spread, members, surprise)
-
-    return jax.lax.scan(assimilate, ensemble, rows)
+    # Widen faster while the data surprises, but never beyond the attractor's own spread.
+    surprise = jnp.sum(innovation**2) / jnp.maximum(known.sum(), 1)
+    spread = jnp.sqrt(jnp.mean(offsets**2, axis=1))
+    widen = (INFLATION + 0.02 * jnp.clip(surprise - 2.5, 0, 10)) * jnp.clip(1 - spread**2, 0, 1)
+    ahead = step(mean[:, None] + offsets * jnp.minimum(1 + widen, WIDEST / spread)[:, None])
+    members = offsets[:, :KEPT] + (mean - offsets[:, :KEPT].mean(axis=1))[:, None]
+    sane = jnp.abs(ahead).max() < 100 * (1 + jnp.nanmax(jnp.append(jnp.abs(row), 0)))
+    return jnp.where(sane, ahead, prior), (mean, spread, members, surprise)

@@ -4,6 +4,7 @@ With w = (1, u), the field is du/dt = W @ terms(w): one row of W for each variab
 for each product w[j] * w[k] with j <= k. The same field as a symmetric tensor is T[i] = w' T w.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -14,11 +15,12 @@ from evalkit.checks import Array
 from evalkit.dynamics.integrate import advance
 
 
-def terms(state: Any) -> Any:
-    """Return 1, each variable and each product of two, for NumPy or JAX states (..., dim)."""
+def terms(state: Any, axis: int = -1) -> Any:
+    """Return 1, each variable and each product of two, along `axis` of a NumPy or JAX array."""
     xp = state.__array_namespace__()
-    w = xp.concat([xp.ones_like(state[..., :1]), state], axis=-1)
-    return xp.concat([w[..., j : j + 1] * w[..., j:] for j in range(w.shape[-1])], axis=-1)
+    u = xp.moveaxis(state, axis, 0)
+    w = xp.concat([xp.ones_like(u[:1]), u])
+    return xp.moveaxis(xp.concat([w[j : j + 1] * w[j:] for j in range(len(w))]), 0, axis)
 
 
 def term_names(names: list[str]) -> list[str]:
@@ -28,8 +30,15 @@ def term_names(names: list[str]) -> list[str]:
     return [f"{w[j]}²" if j == k > 0 else f"{w[j]} {w[k]}".strip() for j, k in pairs]
 
 
+def polynomial(coefficients: Iterable[Any], variables: Iterable[Any]) -> Any:
+    """The sum of each coefficient times its term, nested to save products."""
+    w, remaining = [1.0, *variables], iter(coefficients)
+    return sum(a * sum(next(remaining) * b for b in w[j:]) for j, a in enumerate(w))
+
+
 def field(weights: jax.Array, state: jax.Array) -> jax.Array:
-    return terms(state) @ weights.T
+    # The barrier has the state computed once, and not once for each term.
+    return polynomial(weights.T, jax.lax.optimization_barrier(state))
 
 
 def step(weights: jax.Array, h: jax.Array, substeps: jax.Array, state: jax.Array) -> jax.Array:

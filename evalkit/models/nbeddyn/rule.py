@@ -34,9 +34,7 @@ def field(rule: jax.Array, sites: jax.Array) -> jax.Array:
     width, dim = width_of(rule), len(sites)
     ring = jnp.concatenate([sites[-(width // 2) :], sites, sites[: width // 2]])
     ring = jax.lax.optimization_barrier(ring)  # built once, not once a term: five times faster
-    w = [1.0, *(ring[k : k + dim] for k in range(width))]
-    weights = iter(rule)
-    return sum(a * sum(next(weights) * b for b in w[j:]) for j, a in enumerate(w))  # type: ignore
+    return quadratic.polynomial(rule, (ring[k : k + dim] for k in range(width)))
 
 
 def step(rule: jax.Array, h: jax.Array, substeps: jax.Array, sites: jax.Array) -> jax.Array:

@@ -8,17 +8,13 @@ banded Cholesky factor, and the cost is linear in the length of the series.
 
 from dataclasses import dataclass, replace
 
-import jax
 import numpy as np
 from jax.tree_util import Partial
 from scipy.linalg import cho_solve_banded, cholesky_banded
 
 from evalkit.checks import Array
-from evalkit.dynamics.engine import compiled, pad
-from evalkit.dynamics.integrate import rk4
-from evalkit.models.nbeddyn import quadratic, trapping
+from evalkit.models.nbeddyn import flow, quadratic, trapping
 
-CHUNK = 512
 LONGEST_STEP = 0.25  # of one RK4 step in the Jacobians
 
 
@@ -46,8 +42,7 @@ class Fit:
 
     def advanced(self, substeps: int) -> Array:
         """Every state but the last, one sample later."""
-        parts = [_advance(self.weights, part, self.h, substeps) for part in _chunks(self.states)]
-        return np.concatenate(parts)[: len(self.states) - 1]
+        return flow.advanced(self.weights, self.states[:-1], self.h, substeps)
 
     def stiffness(self) -> float:
         """The typical size of the field's Jacobian, times the longest RK4 step in use."""
@@ -110,11 +105,9 @@ class _Linearised:
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
         (time, dim), n = fit.states.shape, fit.observed.shape[1]
-        count = fewest_substeps(fit.h)
-        parts = [_slopes(fit.weights, part, fit.h, count=count) for part in _chunks(fit.states)]
-        self.by_weight, self.by_state = (
-            np.concatenate(p)[: time - 1] for p in zip(*parts, strict=True)
-        )
+        # Jacobians may be rougher than residuals, but near an exact fit rough ones slow it down.
+        count = max(fewest_substeps(fit.h), fit.substeps // 8)
+        self.by_weight, self.by_state = flow.slopes(fit.weights, fit.states[:-1], fit.h, count)
         self.trust = fit.trust * ~np.isnan(fit.observed)
 
         # Block column t holds the diagonal block, the block below it, and zeros to shear into.
@@ -184,24 +177,3 @@ class _Linearised:
 
 def _cost(residuals: tuple[Array, Array]) -> float:
     return float(np.fmin(sum(np.vdot(part, part) for part in residuals), np.inf))  # NaN is worst
-
-
-def _chunks(states: Array) -> list[Array]:
-    return [pad(states[first : first + CHUNK], CHUNK) for first in range(0, len(states), CHUNK)]
-
-
-def _flow(weights: jax.Array, states: jax.Array, h: float, count: int) -> jax.Array:
-    def substep(_: int, u: jax.Array) -> jax.Array:
-        return rk4(lambda v: quadratic.field(weights, v), u, h / count)
-
-    return jax.lax.fori_loop(0, count, substep, states)
-
-
-def _flow_slopes(weights: jax.Array, states: jax.Array, h: float, count: int) -> tuple:
-    """Each advanced state's Jacobians, by the flattened weights and by the state it came from."""
-    slopes = jax.jacrev(lambda w, u: _flow(w.reshape(weights.shape), u, h, count), (0, 1))
-    return jax.vmap(slopes, (None, 0))(weights.ravel(), states)
-
-
-_advance = compiled(_flow)
-_slopes = compiled(_flow_slopes, static=("count",))

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from evalkit.checks import Array
-from evalkit.dynamics.engine import compiled
+from evalkit.dynamics.compiler import compiled
 from evalkit.models.nbeddyn import quadratic
 
 LEAST_DAMPING = 0.003  # in the fit's time, where the data lose half their correlation by t = 2
@@ -141,12 +141,11 @@ def _weights(parameters: jax.Array, dim: int) -> jax.Array:
     return jnp.concatenate([constant[:, None], linear, products], axis=1).ravel()
 
 
-def _weights_and_slope(parameters: jax.Array, dim: int) -> tuple[jax.Array, jax.Array]:
-    slope, weights = jax.jacfwd(lambda p: (_weights(p, dim),) * 2, has_aux=True)(parameters)
+@compiled
+def _linearise(parameters: jax.Array, like: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The flattened weights of an ODE as large as `like`, and their Jacobian."""
+    slope, weights = jax.jacfwd(lambda p: (_weights(p, len(like)),) * 2, has_aux=True)(parameters)
     return weights, slope
-
-
-_linearise = compiled(_weights_and_slope, static=("dim",))
 
 
 def nearest(target: Array, curvature: Array, parameters: Array, rounds: int) -> tuple[Array, Array]:
@@ -155,17 +154,17 @@ def nearest(target: Array, curvature: Array, parameters: Array, rounds: int) -> 
     This is Levenberg-Marquardt from `parameters`, with a second-order correction to each step
     because the valleys are narrow and curved. It never touches the data, so it is cheap.
     """
-    dim, goal = len(target), target.ravel()
-    weights, slope = _linearise(parameters, dim=dim)
+    goal = target.ravel()
+    weights, slope = _linearise(parameters, target)
     cost, damping = (weights - goal) @ curvature @ (weights - goal), 1e-6
     for _ in range(rounds):
         pull = slope.T @ curvature
         hessian = pull @ slope
         hessian += damping * hessian.diagonal().mean() * np.eye(len(hessian))
         move = -np.linalg.solve(hessian, pull @ (weights - goal))
-        bend = _linearise(parameters + move, dim=dim)[0] - weights - slope @ move
+        bend = _linearise(parameters + move, target)[0] - weights - slope @ move
         trial = parameters + move - np.linalg.solve(hessian, pull @ bend)
-        new_weights, new_slope = _linearise(trial, dim=dim)
+        new_weights, new_slope = _linearise(trial, target)
         new_cost = (new_weights - goal) @ curvature @ (new_weights - goal)
         if not new_cost < cost:
             damping *= 30
