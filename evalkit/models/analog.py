@@ -14,6 +14,7 @@ import numpy as np
 from jax.tree_util import Partial
 
 from evalkit.checks import Array, positive, whole
+from evalkit.dynamics.engine import pad
 from evalkit.models.base import Learned
 from evalkit.models.delays import DelayModel, positions, push, transitions
 from evalkit.models.self_tuning import options
@@ -69,7 +70,10 @@ class Analog(DelayModel):
         learned = self.learned
         library, changes, ridge = learned["library"], learned["changes"], float(learned["ridge"])
         places = positions(learned["dimension"], learned["delay"], changes.shape[1])
-        halves = np.sum(library**2, axis=1) / 2
+        # Libraries of about one size share their compiled step. The filling is infinitely far.
+        size = len(library) + -len(library) % 512
+        halves = np.append(np.sum(library**2, axis=1) / 2, np.full(size - len(library), np.inf))
+        library, changes = pad(library, size), pad(changes, size)
         return Partial(_step, places, library, halves, changes, ridge * np.eye(self.analogs))
 
 

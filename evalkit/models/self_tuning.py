@@ -71,15 +71,18 @@ class SelfTuning(Model):
         leads = np.geomspace(1, longest, 6).round().astype(int)
         origins = np.linspace(0, len(series) - split - longest, self.origins).astype(int)
         truth = series[split + origins[:, None] + leads - 1]
-        trial, ranked = copy.copy(self), []
+        trial, ranked, size = copy.copy(self), [], 0
         with progress(type(self).__name__, len(designs), getattr(self, "progress", True)) as bar:
-            for design in designs:
+            for design in reversed(designs):
                 states = None
                 fits = self._fits(series[:split], design, penalties)
                 for penalty, learned in zip(penalties, fits, strict=True):
                     trial._learned = {**learned, **design, **penalty, "mean": series[0]}
                     if states is None:
                         states = trial._track(series, split - 1)[origins]
+                        # A window may be longer than it needs to be, and one size compiles once.
+                        size = max(size, states.shape[1])
+                        states = np.pad(states, ((0, 0), (0, size - states.shape[1])))
                     launch = trial.step, trial._observe(), states
                     error = _error(rollout(*launch, longest)[:, leads - 1], truth)
                     ranked.append((error, design, penalty, launch))
@@ -88,7 +91,9 @@ class SelfTuning(Model):
         for error, design, penalty, (step, observe, starts) in ranked[:FINALISTS]:
             if error > ALLOWANCE * ranked[0][0]:
                 break
-            runs = rollout(step, observe, starts[::2], min(10 * longest, 2000))
+            runs = rollout(
+                step, observe, starts[:: 1 + self.origins // 64], min(10 * longest, 2000)
+            )
             if np.abs(runs).max() < 10 * np.abs(series).max():
                 return design, penalty
         return ranked[0][1:3]

@@ -11,6 +11,7 @@ import optax
 from jax.tree_util import Partial
 
 from evalkit.checks import Array
+from evalkit.dynamics.engine import in_chunks
 from evalkit.models.layers import Layout, Weights
 from evalkit.progress import progress
 
@@ -57,7 +58,7 @@ def train(
     windows = windows.swapaxes(1, 2)
     split = 4 * len(series) // 5
     fitting, held = windows[: split - length + 1], windows[split - layout.history :]
-    held = np.ascontiguousarray(held[:: -(-len(held) // MOST_VALIDATION)])
+    held = held[:: -(-len(held) // MOST_VALIDATION)]
     counts = [0]
     while counts[-1] < updates:
         counts.append(min(updates, counts[-1] + min(1 + counts[-1] // 10, MOST_BETWEEN_CHECKS)))
@@ -74,7 +75,7 @@ def train(
                 noise = rng.standard_normal((BATCH, noise_size), np.float32)
                 carry = _update(network, layout, carry, batch, noise, learning_rate, decay, update)
             average = carry[1]
-            squares = np.asarray(_validate(network, layout, average, held))
+            squares = in_chunks(functools.partial(_validate, network, layout, average), held, 128)
             error = float(np.sqrt(np.mean(squares / variance)))
             error = error if np.isfinite(error) else np.inf
             if error < min(errors, default=np.inf):
@@ -100,14 +101,14 @@ def _optimiser(learning_rate: float, decay: float) -> Any:
 def _squares(
     network: Network, layout: Layout, weights: Weights, states: jax.Array, futures: jax.Array
 ) -> jax.Array:
-    """The mean squared error (leads, n) of the forecasts from `states`."""
+    """The squared errors (leads, states, n) of the forecasts from `states`."""
     step, observe = (jax.vmap(Partial(f, layout, weights)) for f in (network.step, network.observe))
 
     def lead(states: jax.Array, truth: jax.Array) -> tuple[jax.Array, jax.Array]:
         states = step(states)
         return states, observe(states) - truth
 
-    return jnp.mean(jax.lax.scan(lead, states, futures.swapaxes(0, 1))[1] ** 2, axis=1)
+    return jax.lax.scan(lead, states, futures.swapaxes(0, 1))[1] ** 2
 
 
 def _cut(layout: Layout, windows: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -118,7 +119,7 @@ def _cut(layout: Layout, windows: jax.Array) -> tuple[jax.Array, jax.Array]:
 def _validate(network: Network, layout: Layout, weights: Weights, windows: jax.Array) -> jax.Array:
     pasts, futures = _cut(layout, windows)
     states = jax.vmap(Partial(network.encode, layout, weights))(pasts)
-    return _squares(network, layout, weights, states, futures)
+    return _squares(network, layout, weights, states, futures).swapaxes(0, 1)
 
 
 def _loss(
@@ -134,7 +135,7 @@ def _loss(
         states, cost = jax.vmap(Partial(network.draw, layout, weights))(pasts, noise)
     else:
         states, cost = jax.vmap(Partial(network.encode, layout, weights))(pasts), 0.0
-    squares = _squares(network, layout, weights, states, futures)
+    squares = _squares(network, layout, weights, states, futures).mean(axis=1)
     return jnp.log(squares + 1e-12).sum() / 2 + jnp.mean(cost)
 
 
