@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from evalkit.checks import Array
 
 BLOCK = 500_000  # candidates held at once
+WIDEST_TREE = 12  # in more dimensions a tree visits most points anyway, and slowly
 
 
 def nearest(points: Array, times: Array, chosen: Array, exclusion: int) -> tuple[Array, Array]:
@@ -14,8 +15,18 @@ def nearest(points: Array, times: Array, chosen: Array, exclusion: int) -> tuple
     `times` are distinct whole numbers. Returns the distances and the row numbers; the distance
     is infinite where every point is excluded.
     """
-    tree = KDTree(points, balanced_tree=False)
     distance, partner = np.full(len(chosen), np.inf), np.zeros(len(chosen), dtype=int)
+    if points.shape[1] > WIDEST_TREE:
+        halves = np.sum(points**2, axis=1) / 2
+        for block in np.array_split(np.arange(len(chosen)), 1 + len(chosen) * len(points) // BLOCK):
+            remoteness = halves - points[chosen[block]] @ points.T
+            remoteness[np.abs(times - times[chosen[block], None]) <= exclusion] = np.inf
+            partner[block] = remoteness.argmin(axis=1)
+        found = np.abs(times[partner] - times[chosen]) > exclusion
+        distance[found] = np.linalg.norm(points[partner] - points[chosen], axis=1)[found]
+        return distance, partner
+
+    tree = KDTree(points, balanced_tree=False)
     waiting, count = np.arange(len(chosen)), 1
     while waiting.size and count < len(points):
         count = min(4 * count, len(points))
