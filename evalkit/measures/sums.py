@@ -33,7 +33,7 @@ class Sums:
     ratios: float = 0.0  # Σ ‖y_k - ŷ_k‖ / ‖y_k‖
     samples: int = 0
 
-    def add_samples(self, errors: Array, sizes: Array, known: NDArray[np.bool_] | None) -> None:
+    def add_samples(self, errors: Array, sizes: Array, known: Any) -> None:
         """Take in the norms of whole samples. `known` marks those with any truth, if not all."""
         if known is not None:
             errors, sizes = errors[known], sizes[known]
