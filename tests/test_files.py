@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -241,6 +242,29 @@ def test_input_past_the_limits_is_refused(tmp_path, read):
             load_series(source)
     with pytest.raises(ValueError, match="over the limit"):
         read("1.5," * (limits.MAX_COLUMNS + 1))
+    with pytest.raises(ValueError, match="bytes in a line, over the limit"):
+        read("1.5," * limits.MAX_LINE)
+
+
+@pytest.mark.parametrize(("row", "column"), [(3, 16_000), (30_000, 1900)])
+def test_a_stray_cell_far_out_in_a_sheet_is_refused(tmp_path, row, column):
+    book = openpyxl.Workbook()
+    for cells in ([0, 5], [1, 3]):
+        book.active.append(cells)
+    book.active.cell(row, column, "x")
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="cells .* over the limit"):
+        load_series(tmp_path / "book.xlsx")
+
+
+def test_cells_of_a_sheet_may_hold_quotes_line_breaks_and_errors(tmp_path):
+    book = openpyxl.Workbook()
+    for cells in (["t", '"A" gauge\n(mm)', "y"], [0, 5, 1], [1, "#DIV/0!"], [2, 2.5, 7]):
+        book.active.append(cells)
+    book.save(tmp_path / "book.xlsx")
+    series = load_series(tmp_path / "book.xlsx")
+    assert series.names == ('"A" gauge (mm)', "y")
+    assert_array_equal(series.values, [[5, 1], [NAN, NAN], [2.5, 7]])
 
 
 def test_workbooks(tmp_path):
@@ -276,6 +300,26 @@ def test_arrays_and_frames_work_like_files(tmp_path):
     assert_array_equal(load_series(frame, [1, "A"]).values, [[2, 3], [NAN, NAN], [1, 1]])
     assert load_series(frame["a"]).unit == "month"
     assert frame["b"].iloc[1] == -999
+
+
+def test_a_series_shares_no_memory_with_its_source():
+    cells = np.c_[np.arange(60.0), WAVE]
+    series = load_series(cells, time=0)
+    series.values[:] = series.times[:] = 0
+    assert_array_equal(cells, np.c_[np.arange(60.0), WAVE])
+
+
+def test_empty_lines_in_a_single_column_are_pointed_out(read):
+    assert "1 empty line(s) taken as gaps" in repr(read("x\n5\n3\n\n6\n2\n"))
+    assert_array_equal(read("x\n\n5\n\n3\n\n6\n\n").values[:, 0], [5, 3, 6])
+
+
+def test_remarks_and_padding_are_found_late_in_a_long_file(read):
+    half = "0.5,-2\n1.5,3\n" * 50_000
+    text = f'x,y\n{half}{" " * 30}# 25 °C\n\nx,y\n7, "8"\n{half}'
+    assert_array_equal(read(text).values[99_999:100_002], [[1.5, 3], [7, 8], [0.5, -2]])
+    with pytest.raises(ValueError, match="Line 200006 has 1 cell"):
+        read(text + "4\n5,6\n")
 
 
 def test_the_repr_says_what_was_read(read):

@@ -46,12 +46,13 @@ def read_axis(table: Table, roles: dict[int, str], date_format: str | None) -> A
     else:
         return None
 
-    if np.all(times == times.astype("datetime64[D]")):  # the time of day may stand apart
+    # The time of day may stand apart.
+    clock = {part: column for part, column in parts.items() if part in ("hour", "minute", "second")}
+    hourly = "hour" in clock and clock["hour"] not in used
+    if ("clock" in first or hourly) and np.all(times == times.astype("datetime64[D]")):
         if "clock" in first:
             return Axis(times + dates.from_clock(table, first["clock"]), [*used, first["clock"]])
-        if "hour" in parts and parts["hour"] not in used:
-            clock = {k: column for k, column in parts.items() if k in ("hour", "minute", "second")}
-            return Axis(dates.add_parts(table, times, clock), [*used, *clock.values()])
+        return Axis(dates.add_parts(table, times, clock), [*used, *clock.values()])
     return Axis(times, used)
 
 

@@ -1,35 +1,54 @@
 """Tell a missing-value code from a measurement: 999 is no wave height, but it is a pressure."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from evalkit.checks import Array
+from evalkit.series.files.numbers import to_numbers
+from evalkit.series.files.table import Choice, Table, is_none, items
 
 _NINES = [float(f"{'9' * whole}.{'9' * part}") for whole in range(2, 8) for part in range(5)]
 _FILLS = [32767, 32768, 1e20, 9.999e20, 1e30, 1e33, 1e34, 1e35, 1e36, 9.96921e36, 1e37]
-# In float32, so that a code is found whichever precision it was stored in.
-_CODES = np.array([*_NINES, *_FILLS], np.float32)
-_CODES = np.concatenate([_CODES, -_CODES, np.array([-9.9, -9.99, -9.999], np.float32)])
+_CODES = np.r_[_NINES, _FILLS, np.negative(_NINES + _FILLS), -9.9, -9.99, -9.999]
 
 
-def is_code(values: Array, codes: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return np.isin(values.astype(np.float32), codes.astype(np.float32))
+def read_variable(table: Table, columns: list[int], missing: Choice) -> tuple[Array, list[str]]:
+    """Return one variable, read across `columns` row by row, and the codes that became NaN."""
+    marks = [] if is_none(missing) else [str(item) for item in items(missing)]
+    read = [to_numbers(table, column, marks) for column in columns]
+    values = read[0][0] if len(read) == 1 else np.column_stack([x for x, _ in read]).ravel()
+    found = sorted({text for _, texts in read for text in texts})
+    for mark in marks:
+        with suppress(ValueError):  # a mark that is no number was dealt with as text
+            if (mask := _is_code(values, np.array([float(mark)]))).any():
+                found.append(f"{values[mask][0]:.7g}")
+                values = np.where(mask, np.nan, values)
 
-
-def suspects(values: Array) -> Iterator[tuple[Array, bool]]:
-    """Yield a mask for each customary code that does not fit its column, and whether it is sure."""
     coded = (values < -9.8) | (values > 98)
-    coded[coded] = is_code(values[coded], _CODES)
-    if not coded.any():
-        return
+    coded[coded] = _is_code(values[coded], _CODES)
+    if is_none(missing) or not coded.any():
+        return values, found
     others = values[~coded & np.isfinite(values)]
     for code in np.unique(values[coded]):
         mask = values == code
         sure = _judge(code, int(mask.sum()), others) if others.size else True
-        if sure is not None:
-            yield mask, sure
+        if sure:
+            found.append(f"{code:.7g}")
+            values = np.where(mask, np.nan, values)
+        elif sure is not None and missing is None:
+            complaint = "may be a measurement or a code for a missing one. "
+            complaint += f'Pass missing="{code:.7g}" or missing="none".'
+            for column, bad in zip(columns, mask.reshape(-1, len(columns)).T, strict=True):
+                table.refuse(column, bad, complaint)
+    return values, found
+
+
+def _is_code(values: Array, codes: Array) -> Array:
+    """Compare in float32, so that a code is found whichever precision it was stored in."""
+    with np.errstate(over="ignore"):
+        values, codes = values.astype(np.float32), np.sort(codes.astype(np.float32))
+    return codes.take(np.searchsorted(codes, values), mode="clip") == values
 
 
 def _judge(code: float, count: int, others: Array) -> bool | None:

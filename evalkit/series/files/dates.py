@@ -14,15 +14,6 @@ from evalkit.series.files.table import Table
 
 STAMP = "datetime64[us]"
 _SECONDS = {"day": 86400, "doy": 86400, "hour": 3600, "minute": 60, "second": 1}
-RANGES = {
-    "year": (-9999, 99999),
-    "month": (1, 12),
-    "day": (1, 31),
-    "doy": (1, 366),
-    "hour": (0, 24),
-    "minute": (0, 59),
-    "second": (0, 60),
-}
 _DIGITS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -110,7 +101,7 @@ def add_parts(table: Table, starts: Array, parts: dict[str, int]) -> Array:
     """Move dates on by the days, hours, minutes and seconds that these columns hold."""
     dates = starts
     for part in (part for part in _SECONDS if part in parts):
-        count = part_values(table, part, parts[part]) - RANGES[part][0]
+        count = part_values(table, part, parts[part]) - words.RANGES[part][0]
         dates = dates + np.rint(count * _SECONDS[part] * 1e6).astype("timedelta64[us]")
         if part == "day":
             late = dates.astype("datetime64[M]") != starts
@@ -129,7 +120,7 @@ def part_values(table: Table, part: str, column: int) -> Array:
         values = cells.astype(str).str.strip().str[:3].str.lower().map(numbers).to_numpy(float)
     else:
         values = to_numbers(table, column, [])[0]
-    low, high = RANGES[part]
+    low, high = words.RANGES[part]
     good = (
         (values >= low) & (values <= high) & ((values % 1 == 0) | (part not in ("year", "month")))
     )

@@ -10,6 +10,7 @@ from evalkit.series.files.axis import Axis
 from evalkit.series.files.dates import STAMP
 from evalkit.series.files.limits import MAX_VALUES, limit
 from evalkit.series.files.samples import Samples
+from evalkit.series.files.series import show
 
 _JITTER = 0.1  # steps by which a time may miss its place, as rounded times do
 _SPARSEST = 20  # places for each row, at most; a mistyped date would add far more
@@ -26,11 +27,11 @@ class Grid:
 
 def on_grid(samples: Samples, axis: Axis) -> Grid:
     """Find the step, and refuse times that repeat, turn back or fall between steps."""
-    rows = np.arange(len(axis.times))
+    rows, order = range(len(axis.times)), slice(None)
     if 2 * np.count_nonzero(axis.times[1:] < axis.times[:-1]) > len(rows) - 1:
-        rows = rows[::-1]
-        samples.table.notes.append("reversed, as the newest row came first")
-    times = axis.times[rows]
+        rows, order = rows[::-1], slice(None, None, -1)
+        samples.notes.append("reversed, as the newest row came first")
+    times = axis.times[order]
     monthly = _is_monthly(times)
     ticks = _ticks(times, monthly)
     steps = np.diff(ticks)
@@ -48,11 +49,9 @@ def on_grid(samples: Samples, axis: Axis) -> Grid:
     refuse(steps == 0, "repeats")
     refuse(steps < 0, "is out of order, after")
     usual = float(np.quantile(steps, 0.5, method="lower"))
-    counts = np.rint(steps / steps[np.abs(steps - usual) < usual / 2].mean())
-    refuse(
-        (counts == 0) | (np.abs(steps / usual - counts) > 0.3 * counts), "is an uneven step from"
-    )
-    places = np.concatenate([[0], np.cumsum(counts)])
+    counts = np.rint(steps / steps.mean(where=(steps > usual / 2) & (steps < 1.5 * usual)))
+    refuse((counts == 0) | (abs(steps / usual - counts) > 0.3 * counts), "is an uneven step from")
+    places = np.cumulative_sum(counts, include_initial=True)
     step = (ticks[-1] - ticks[0]) / places[-1]
     if times.dtype.kind == "M" and abs(step - usual) * places[-1] <= _JITTER * usual:
         step = usual
@@ -61,15 +60,15 @@ def on_grid(samples: Samples, axis: Axis) -> Grid:
         jumps = np.abs(np.diff(misses))
         refuse(jumps >= 0.99 * jumps.max(), "is an uneven step from")
     if worst > 0.01:
-        samples.table.notes.append(f"times are up to {worst:.0%} of a step off an even axis")
+        samples.notes.append(f"times are up to {worst:.0%} of a step off an even axis")
     if places[-1] > max(_SPARSEST * len(rows), 1000):
         refuse(counts == counts.max(), "leaves the series mostly empty, so long after")
-    grid = _fill(samples.values[rows], places, ticks[0], step, axis, monthly)
+    grid = _fill(samples.values[order], places, ticks[0], step, axis, monthly)
     grid.times[places.astype(int)] = times
     return grid
 
 
-def resampled(samples: Samples, axis: Axis, interval: str | float) -> Grid:
+def binned(samples: Samples, axis: Axis, interval: str | float) -> Grid:
     """Average the rows in each interval. An interval is labelled by its start."""
     dated = axis.times.dtype.kind == "M"
     monthly = dated and interval in ("month", "year")
@@ -86,13 +85,7 @@ def resampled(samples: Samples, axis: Axis, interval: str | float) -> Grid:
     bins = np.floor(_ticks(axis.times, monthly) / positive(step, "resample") + 1e-9)
     means = pd.DataFrame(samples.values).groupby(bins).mean()
     places = means.index.to_numpy() - bins.min()
-    return _fill(means.to_numpy(), places, bins.min() * step, step, axis, monthly)
-
-
-def show(time: np.generic) -> str:
-    if isinstance(time, np.datetime64):
-        return str(np.datetime_as_string(time, unit="auto")).replace("T", " ")
-    return f"{time:.12g}"
+    return _fill(means.to_numpy(copy=True), places, bins.min() * step, step, axis, monthly)
 
 
 def _is_monthly(times: Array) -> bool:
@@ -100,33 +93,44 @@ def _is_monthly(times: Array) -> bool:
     if times.dtype.kind != "M" or np.diff(times).min() < np.timedelta64(27, "D"):
         return False
     index = pd.DatetimeIndex(times)
-    return bool(index.day.nunique() == 1 or index.day.isin((14, 15, 16, 17)).all()) or bool(
-        index.is_month_end.all()
-    )
+    middle = index.day.isin((14, 15, 16, 17))
+    return bool(index.day.nunique() == 1 or middle.all() or index.is_month_end.all())
 
 
 def _ticks(times: Array, monthly: bool) -> Array:
     """Return times as numbers: dates as months, or as microseconds, since 1970."""
     if times.dtype.kind != "M":
         return times
-    return times.astype("datetime64[M]" if monthly else STAMP).astype(np.int64).astype(float)
+    return times.astype("datetime64[M]" if monthly else STAMP, copy=False).view(np.int64) * 1.0
 
 
 def _fill(rows: Array, places: Array, start: float, step: float, axis: Axis, monthly: bool) -> Grid:
     length = int(places[-1]) + 1
     limit(length * rows.shape[1], MAX_VALUES, "values with the gaps", "Pass a longer resample=.")
-    values = np.full((length, rows.shape[1]), np.nan)
-    values[places.astype(int)] = rows
-    ticks = start + step * np.arange(length)
+    values = np.ascontiguousarray(rows)
+    if length > len(rows):
+        values = np.full((length, rows.shape[1]), np.nan)
+        values[places.astype(int)] = rows
+    ticks = np.arange(length, dtype=float) * step + start
     if axis.times.dtype.kind != "M":
         return Grid(values, ticks, float(f"{step:.12g}"), axis.unit)
-    times = np.rint(ticks).astype(np.int64).astype("datetime64[M]" if monthly else STAMP)
+    times = np.rint(ticks).astype(np.int64).view("datetime64[M]" if monthly else STAMP)
     if monthly:
         return Grid(values, times.astype(STAMP), step, "month")
     return Grid(values, times, step / 1e6, "second")
 
 
-def in_largest_unit(step: float, unit: str) -> tuple[float, str]:
-    """Turn a step between dates, such as 600 seconds, into 10 minutes."""
-    whole = ((step / size, name) for name, size in _LARGER[unit].items() if step % size == 0)
-    return next(whole, (step, unit))
+def tightened(grid: Grid, notes: list[str]) -> Grid:
+    """Drop the empty rows at both ends, and those between the readings of a slower instrument."""
+    known = np.flatnonzero(~np.isnan(grid.values.T, order="C").all(axis=0))
+    stride = int(np.gcd.reduce(np.diff(known))) if 10 <= len(known) < len(grid.values) else 1
+    if stride > 1:
+        notes.append(f"only one row in {stride} has values, so the step is theirs")
+    elif ends := len(grid.values) - (known[-1] + 1 - known[0]):
+        notes.append(f"left out: {ends:,} empty row(s) at the ends")
+    rows = slice(known[0], known[-1] + 1, stride)
+    step, unit = grid.step * stride, grid.unit
+    if grid.times.dtype.kind == "M":  # 600 seconds become 10 minutes
+        whole = ((step / size, name) for name, size in _LARGER[unit].items() if step % size == 0)
+        step, unit = next(whole, (step, unit))
+    return Grid(grid.values[rows], grid.times[rows], step, unit)

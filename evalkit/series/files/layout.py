@@ -1,17 +1,20 @@
-"""Find the header and the rows of data among titles, comments, units and notes."""
+"""Find the separator, the header and the rows of data among titles, comments, units and notes."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from evalkit.series.files import words
 from evalkit.series.files.limits import MAX_COLUMNS, limit
+from evalkit.series.files.lines import Lines
+from evalkit.series.files.numbers import EITHER, decimal_mark
 
 COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?]|[,;\t])|%|//|!)+")
 _SUMMARY = re.compile(r"(?:totals?|sum|mean|average):?", re.IGNORECASE)
 _MISTYPED = re.compile(r"(?<![\w.])\d+(?:[.,．]\d|-\d+-\d)")  # text with a number or date in it
+_NUMERAL = re.compile(r"\d|\b(?:nan|inf)\b", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[-+−]?[\d.]*\d,\d+(?:[eE][-+]?\d+)?")
 _SAMPLE = 100  # rows of data, at most, from which the layout is judged
 _PREAMBLE = 2000  # lines in which the data must start
 
@@ -26,7 +29,9 @@ class Layout:
     header: list[str]
     units: list[str]
     header_line: str | None
-    sample: list[list[str]]
+    separator: str
+    decimal: str | None
+    example: list[str]  # the cells of a typical row
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -37,21 +42,14 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def likely_data(lines: list[str]) -> list[int]:
-    """Return the positions of some early lines that hold digits and are not comments."""
-    found = [
-        index
-        for index, line in enumerate(lines[:_PREAMBLE])
-        if re.search(r"\d|\b(?:nan|inf)\b", line, re.IGNORECASE) and not COMMENT.match(line)
-    ]
-    step = max(1, len(found) // _SAMPLE)
-    return found[::step]
-
-
-def find_layout(lines: list[str], separator: str) -> Layout:
+def find_layout(lines: Lines, separator: str | None, decimal: str | None) -> Layout:
+    head = [lines[index] for index in range(min(len(lines), _PREAMBLE))]
+    places = [i for i, line in enumerate(head) if _NUMERAL.search(line) and not COMMENT.match(line)]
+    places = places[:: max(1, len(places) // _SAMPLE)]
+    separator = separator or _separator(head, places, decimal)
     sample = []
-    for index in likely_data(lines):
-        sample.append(split(lines[index], separator))
+    for index in places:
+        sample.append(split(head[index], separator))
         limit(len(sample[-1]), MAX_COLUMNS, f"cells in line {index + 1}")
     sample = [row for row in sample if any(map(words.is_value, row))]
     if not sample:
@@ -66,11 +64,11 @@ def find_layout(lines: list[str], separator: str) -> Layout:
         if sum(map(words.is_value, cells)) >= max(1, sum(map(words.is_text, cells)))
     ]
 
-    def is_data(index: int, under_header: bool = True, least: int = 2) -> bool:
+    def is_data(line: str, under_header: bool = True, least: int = 2) -> bool:
         """Under a header, a short or mistyped row is data too, so that it is not lost unseen."""
-        row = split(lines[index], "\t" if width == 1 else separator)
+        row = split(line, "\t" if width == 1 else separator)
         cells = [row[column] for column in numeric if column < len(row)]
-        if not any(cells) or COMMENT.match(lines[index]) or _SUMMARY.fullmatch(row[0]):
+        if not any(cells) or COMMENT.match(line) or _SUMMARY.fullmatch(row[0]):
             return False
         if len(row) < (min(least, width) if under_header else width):
             return False
@@ -81,21 +79,54 @@ def find_layout(lines: list[str], separator: str) -> Layout:
             return not texts and any(cell.strip("-") for cell in cells)
         return cells[0] not in texts and 2 * len(texts) <= len(cells)
 
-    start = next((i for i in range(min(len(lines), _PREAMBLE)) if is_data(i, False)), None)
+    start = next((i for i, line in enumerate(head) if is_data(line, False)), None)
     if start is None:
         raise ValueError("There is no table of numbers. Put one sample on each line.")
-    first = split(lines[start], separator)
-    if _numbers_the_columns(first) and any(lines[start + 1 : start + 3]):
-        return Layout(start + 1, _stop(lines, is_data), width, [""] * width, [], None, sample)
-    at, header, units = _find_header(lines[:start], separator, first, sum(map(any, columns)))
+    stop = next(i + 1 for i in reversed(range(len(lines))) if is_data(lines[i]))
+    first = split(head[start], separator)
+    if _numbers_the_columns(first) and any(head[start + 1 : start + 3]) and stop > start + 1:
+        start, at, header, units = start + 1, None, [""] * width, list[str]()
+    else:
+        at, header, units = _find_header(head[:start], separator, first, sum(map(any, columns)))
     if at is not None:
-        start = next(i for i in range(at + 1, start + 1) if is_data(i, least=1))
-    line = None if at is None else lines[at]
-    return Layout(start, _stop(lines, is_data), width, header, units, line, sample)
+        start = next(i for i in range(at + 1, start + 1) if is_data(head[i], least=1))
+    line = None if at is None else head[at]
+    decimal = decimal or _decimal([cell for row in sample for cell in row], separator)
+    return Layout(start, stop, width, header, units, line, separator, decimal, sample[0])
 
 
-def _stop(lines: list[str], is_data: Callable[[int], bool]) -> int:
-    return next(index + 1 for index in reversed(range(len(lines))) if is_data(index))
+def _separator(lines: list[str], places: list[int], decimal: str | None) -> str:
+    """Return the first usual separator that most rows have, or " " for aligned text."""
+    rows = [re.sub(r'"[^"]*"', "0", lines[index]).strip(" ") for index in places]
+    mark = next((m for m in "\t;|," if 2 * sum(m in row for row in rows) > len(rows)), " ")
+    if mark == "\t" and any(re.search(r",\t|;\t", row) for row in rows):
+        return ";" if ";\t" in rows[-1] else ","
+    if mark != "," or decimal == ".":
+        return mark
+    data = [row for row in rows if not any(map(words.is_text, row.split()))]
+    tokens = [token for row in data for token in row.split() if "," in token]
+    if 2 * len(data) < len(rows) or not all(map(_DECIMAL_COMMA.fullmatch, tokens)):
+        return ","
+    above = [line for line in lines[: places[rows.index(data[0])]] if re.search(r"[^\W\d]", line)]
+    if above and "," in above[-1]:
+        return ","
+    if above or decimal or len(data[0].split()) > 1:
+        return " "
+    raise ValueError(
+        f"Line {places[0] + 1}: {rows[0]!r} may be one number or two. "
+        'Pass decimal="," for one, or decimal="." for two.'
+    )
+
+
+def _decimal(cells: list[str], separator: str) -> str | None:
+    decimal = decimal_mark(cells)
+    if separator == ";" and decimal is None:  # a semicolon suggests that points mark thousands
+        for cell in (cell for cell in cells if "." in cell and EITHER.fullmatch(cell)):
+            raise ValueError(
+                f'The point in {cell!r} may mark decimals or thousands. Pass decimal="." '
+                'for decimals, or decimal="," for thousands.'
+            )
+    return decimal
 
 
 def _numbers_the_columns(row: list[str]) -> bool:

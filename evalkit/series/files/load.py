@@ -1,13 +1,12 @@
 """Read a user's series. docs/files.md says what is understood."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from evalkit.checks import positive
-from evalkit.series.files.grid import Grid, in_largest_unit, on_grid, resampled
+from evalkit.series.files.grid import binned, on_grid, tightened
 from evalkit.series.files.paths import naming
 from evalkit.series.files.samples import Samples, read_samples
 from evalkit.series.files.series import Series
@@ -55,20 +54,16 @@ def load_series(
             encoding=encoding,
             sheet=sheet,
         )
-        samples = _usable(samples, all_wanted=columns is not None)
-        axis, notes = samples.axis, samples.table.notes
+        _keep_usable(samples, all_wanted=columns is not None)
+        axis, notes = samples.axis, samples.notes
         values, times, unit = samples.values, None, ""
         if axis is None and resample is not None:
             raise ValueError("resample needs times. Name their column in time=.")
         if axis is not None:
-            notes.insert(0, f"time from {listed(samples.table.names[i] for i in axis.columns)}")
-            grid = (
-                on_grid(samples, axis) if resample is None else resampled(samples, axis, resample)
-            )
-            if axis.counts:
-                values = grid.values
-            else:
-                grid = _tighten(grid, notes)
+            grid = on_grid(samples, axis) if resample is None else binned(samples, axis, resample)
+            values = grid.values
+            if not axis.counts:
+                grid = tightened(grid, notes)
                 if dt is not None and not math.isclose(dt, grid.step, rel_tol=1e-3):
                     raise ValueError(
                         f"dt is {dt:g}, but the times are {f'{grid.step:g} {grid.unit}'.strip()} "
@@ -78,7 +73,7 @@ def load_series(
     return Series(values, tuple(samples.names), dt or 1.0, unit, times, samples.codes, tuple(notes))
 
 
-def _usable(samples: Samples, all_wanted: bool) -> Samples:
+def _keep_usable(samples: Samples, all_wanted: bool) -> None:
     """Leave out the columns with no values, and refuse what no model could use."""
     values, names = samples.values, np.array(samples.names, dtype=object)
     if len(values) < 2:
@@ -89,29 +84,14 @@ def _usable(samples: Samples, all_wanted: bool) -> Samples:
             f"Column {names[column]!r} is infinite at {samples.where(row)}. "
             'Mend it, or pass missing="inf,-inf" to make it a gap.'
         )
-    empty = np.isnan(values).all(axis=0)
+    empty = np.isnan(values.T, order="C").all(axis=1)  # NumPy reduces long rows far faster
     if not empty.any():
-        return samples
+        return
     if all_wanted or empty.all():
         raise ValueError(
             f"Every value of {listed(names[empty])} is missing. Choose other columns or, if a "
             'number such as 99 is a measurement there, pass missing="none".'
         )
-    samples.table.notes.append(f"left out, as all missing: {listed(names[empty])}")
-    codes = {name: samples.codes[name] for name in names[~empty] if name in samples.codes}
-    return replace(samples, values=values[:, ~empty], names=list(names[~empty]), codes=codes)
-
-
-def _tighten(grid: Grid, notes: list[str]) -> Grid:
-    """Drop the empty rows at both ends, and those between the readings of a slower instrument."""
-    known = np.flatnonzero(~np.isnan(grid.values).all(axis=1))
-    stride = int(np.gcd.reduce(np.diff(known))) if len(known) >= 10 else 1
-    if stride > 1:
-        notes.append(f"only one row in {stride} has values, so the step is theirs")
-    elif ends := len(grid.values) - (known[-1] + 1 - known[0]):
-        notes.append(f"left out: {ends:,} empty row(s) at the ends")
-    rows = slice(known[0], known[-1] + 1, stride)
-    step, unit = grid.step * stride, grid.unit
-    if grid.times.dtype.kind == "M":
-        step, unit = in_largest_unit(step, unit)
-    return Grid(grid.values[rows], grid.times[rows], step, unit)
+    samples.notes.append(f"left out, as all missing: {listed(names[empty])}")
+    samples.values, samples.names = values[:, ~empty], list(names[~empty])
+    samples.codes = {name: codes for name, codes in samples.codes.items() if name in samples.names}

@@ -44,7 +44,7 @@ def to_numbers(
     if cells.dtype.kind == "c":
         return as_floats(cells, f"Column {table.names[column]!r}"), []
     if cells.dtype.kind in "biuf":
-        return cells.to_numpy(np.float64, copy=True, na_value=np.nan), []
+        return cells.to_numpy(np.float64, na_value=np.nan), []
     text = cells.astype("string").fillna("").str.strip()
     values = np.full(len(text), np.nan)
     if table.decimal != ",":

@@ -7,7 +7,6 @@ import pandas as pd
 
 from evalkit.checks import Array
 from evalkit.series.files import words
-from evalkit.series.files.dates import RANGES
 from evalkit.series.files.table import Table
 
 # The roles, besides the parts of a date: "date", "clock", "time" (a number), "ramp" (a column that
@@ -126,7 +125,7 @@ def _can_be(part: str, key: str, values: Array, needed: bool) -> bool:
         return False
     if needed or key.lower() == part:
         return True
-    low, high = RANGES[part]
+    low, high = words.RANGES[part]
     varies = key.lower() in ("min", "mm", "mn") and len(set(values)) > 1
     return not varies and bool(np.all((values >= low) & (values <= high)))
 
@@ -151,7 +150,7 @@ def _named(table: Table, column: int, cells: pd.Series) -> str | None:
     if words.COUNTER.fullmatch(key):
         return "counter"
     if len(table.header) > 1 and steps.size:
-        one_way = max(np.mean(steps > 0), np.mean(steps < 0)) >= 0.8
+        one_way = _one_way(steps) >= 0.8
         if words.MAYBE_TIME.fullmatch(key) and (_even(steps, 0.02) if key == "T" else one_way):
             return "time"
         if words.MAYBE_COUNTER.fullmatch(key) and np.mean(np.abs(steps) == 1) > 0.5 and one_way:
@@ -166,7 +165,7 @@ def _ramp(table: Table, column: int, cells: pd.Series) -> str | None:
     leading = column == 0 and not table.header[0]
     if len(values) < (3 if leading and table.place == "line" else 8 if column == 0 else 20):
         return None
-    if not (np.all(steps > 0) or np.all(steps < 0)):
+    if _one_way(steps) < 1:
         return "ramp" if leading and len(values) >= 20 and _even(steps, 1e-6) else None
     if _even(steps, 1e-6):
         counts = abs(np.median(steps)) == 1 and not np.any(values % 1) and not _are_years(values)
@@ -175,9 +174,13 @@ def _ramp(table: Table, column: int, cells: pd.Series) -> str | None:
         return None
     if _are_years(np.floor(values)) and _even(steps, 0.15):  # decimal years, rounded
         return "ramp"
-    steps = np.diff(_numbers(table.cells[0]))
-    one_way = np.all(steps > 0) or np.all(steps < 0)
-    return "ramp" if leading and one_way and len(values) >= 50 else None
+    steady = leading and len(values) >= 50 and _one_way(np.diff(_numbers(table.cells[0]))) == 1
+    return "ramp" if steady else None
+
+
+def _one_way(steps: Array) -> float:
+    """Return the share of the steps that go in the commoner direction."""
+    return float(max(np.mean(steps > 0), np.mean(steps < 0)))
 
 
 def _even(steps: Array, tolerance: float) -> bool:

@@ -1,32 +1,33 @@
 """Take the variables and their times from a table, row by row as they were written."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from evalkit.checks import Array
-from evalkit.series.files import codes, dates, words
+from evalkit.series.files import dates, words
 from evalkit.series.files.axis import Axis, read_axis
-from evalkit.series.files.numbers import has_numbers, to_numbers
+from evalkit.series.files.codes import read_variable
+from evalkit.series.files.numbers import has_numbers
 from evalkit.series.files.roles import Roles, chosen_roles, find_roles, month_columns
 from evalkit.series.files.sources import open_table
 from evalkit.series.files.table import Choice, Table, is_none, items, listed
 
 
-@dataclass(frozen=True)
+@dataclass
 class Samples:
     values: Array  # (rows, variables)
     names: list[str]
     named: bool  # the names are the file's own
     axis: Axis | None
-    lines: Array  # where each row stands in `table`
-    table: Table
+    lines: Array  # where each row stands in the source
+    place: str  # what `lines` counts
     codes: dict[str, list[str]]  # what was taken as missing, by variable
+    notes: list[str]
 
     def where(self, row: int) -> str:
-        return f"{self.table.place} {self.lines[row]}"
+        return f"{self.place} {self.lines[row]}"
 
 
 def read_samples(
@@ -35,31 +36,34 @@ def read_samples(
     *,
     time: Choice = None,
     missing: Choice = None,
-    decimal: str | None = None,
     date_format: str | None = None,
-    encoding: str = "utf-8-sig",
-    sheet: str | None = None,
+    **opening: Any,
 ) -> Samples:
     """Read a source with the options of `load_series`, but neither sort nor space its rows."""
-    table = open_table(source, decimal, encoding, sheet)
+    table = open_table(source, **opening)
+    axis: Axis | None
     months = month_columns(table, guess=time is None)
     if months and (columns is None or items(columns) == ["value"]):
-        samples = _by_month(table, months, missing)
-        return replace(samples, axis=None) if is_none(time) else samples
-
-    chosen, timing, roles = _choose(table, columns, time)
-    if timing:
-        _drop_empty_rows(table)
-    axis = read_axis(table, timing, date_format)
-    if unused := [table.names[i] for i in roles if axis is None or i not in axis.columns]:
-        table.notes.append(f"left out, as times or counts: {listed(unused)}")
-
-    read = [_variable(table, [column], missing) for column in chosen]
-    names = [table.names[column] for column in chosen]
-    found = {name: marks for name, (_, marks) in zip(names, read, strict=True) if marks}
-    values = np.column_stack([column for column, _ in read])
-    named = all(table.header[column] for column in chosen)
-    return Samples(values, names, named, axis, table.cells.index.to_numpy(), table, found)
+        named, repeats = False, 12
+        axis = _month_axis(table, months)
+        read = {"value": read_variable(table, months, missing)}
+    else:
+        chosen, timing, roles = _choose(table, columns, time)
+        named, repeats = all(table.header[column] for column in chosen), 1
+        if timing:
+            _drop_empty_rows(table)
+        axis = read_axis(table, timing, date_format)
+        if unused := [table.names[i] for i in roles if axis is None or i not in axis.columns]:
+            table.notes.append(f"left out, as times or counts: {listed(unused)}")
+        read = {table.names[column]: read_variable(table, [column], missing) for column in chosen}
+    if is_none(time):
+        axis = None
+    if axis:
+        table.notes.insert(0, f"time from {listed(table.names[i] for i in axis.columns)}")
+    values = np.column_stack([numbers for numbers, _ in read.values()])
+    found = {name: marks for name, (_, marks) in read.items() if marks}
+    lines = np.repeat(table.cells.index.to_numpy(), repeats)
+    return Samples(values, list(read), named, axis, lines, table.place, found, table.notes)
 
 
 def _choose(table: Table, columns: Choice, time: Choice) -> tuple[list[int], Roles, Roles]:
@@ -106,49 +110,16 @@ def _drop_empty_rows(table: Table) -> None:
         raise ValueError("Every row is empty.")
 
 
-def _by_month(table: Table, months: list[int], missing: Choice) -> Samples:
-    """Unroll a table with a year in each row into one monthly series."""
+def _month_axis(table: Table, months: list[int]) -> Axis:
+    """Put a table with a year in each row oldest first, and return its months row by row."""
     _drop_empty_rows(table)
     named = (i for i, name in enumerate(table.header) if words.PARTS["year"].fullmatch(name))
     year = next(named, 0)
     if year in months:
         raise ValueError("The columns are months, but none holds the year. Add one named Year.")
     years = dates.part_values(table, "year", year)
-    values, marks = _variable(table, months, missing)
-    times = dates.month_starts(years[:, None], np.arange(1, 13))
-    order = slice(None, None, -1 if years[0] > years[-1] else 1)
-    lines = np.repeat(table.cells.index.to_numpy()[order], 12)
-    values, axis = values.reshape(-1, 12)[order], Axis(times[order].ravel(), [year])
+    if years[0] > years[-1]:
+        table.cells, years = table.cells.iloc[::-1], years[::-1]
     if rest := [table.names[i] for i in table.cells if i != year and i not in months]:
         table.notes.append(f"left out, as not months: {listed(rest)}")
-    found = {"value": marks} if marks else {}
-    return Samples(values.reshape(-1, 1), ["value"], False, axis, lines, table, found)
-
-
-def _variable(table: Table, columns: list[int], missing: Choice) -> tuple[Array, list[str]]:
-    """Return one variable, read across `columns` row by row, and the codes that became NaN."""
-    marks = [] if is_none(missing) else [str(item) for item in items(missing)]
-    read = [to_numbers(table, column, marks) for column in columns]
-    values = np.column_stack([numbers for numbers, _ in read]).ravel()
-    found = sorted({text for _, texts in read for text in texts})
-
-    def remove(mask: Array) -> None:
-        if mask.any():
-            found.append(f"{values[mask][0]:.7g}")
-            values[mask] = np.nan
-
-    for mark in marks:
-        with suppress(ValueError):  # a mark that is no number was dealt with as text
-            remove(codes.is_code(values, np.array([float(mark)])))
-    for mask, sure in () if is_none(missing) else list(codes.suspects(values)):
-        if sure:
-            remove(mask)
-        elif missing is None:
-            for column, bad in zip(columns, mask.reshape(-1, len(columns)).T, strict=True):
-                table.refuse(
-                    column,
-                    bad,
-                    "may be a measurement or a code for a missing one. "
-                    f'Pass missing="{values[mask][0]:.7g}" or missing="none".',
-                )
-    return values, found
+    return Axis(dates.month_starts(years[:, None], np.arange(1, 13)).ravel(), [year])

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalkit.checks import Array, positive
-from evalkit.series.files.grid import show
 from evalkit.series.files.table import listed
 
 if TYPE_CHECKING:
@@ -62,3 +61,9 @@ class Series:
             *self.notes,
         ]
         return "<" + "\n  ".join(lines) + ">"
+
+
+def show(time: np.generic) -> str:
+    if isinstance(time, np.datetime64):
+        return str(np.datetime_as_string(time, unit="auto")).replace("T", " ")
+    return f"{time:.12g}"

@@ -3,6 +3,9 @@
 import csv
 import os
 import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,16 @@ import numpy as np
 import pandas as pd
 
 from evalkit.checks import as_floats
+from evalkit.series.files import words
 from evalkit.series.files.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, limit
 from evalkit.series.files.paths import is_npy, open_npy
 from evalkit.series.files.table import Table, listed
 from evalkit.series.files.text import read_text
 
 
-def open_table(source: Any, decimal: str | None, encoding: str, sheet: str | None) -> Table:
+def open_table(
+    source: Any, decimal: str | None = None, encoding: str = "utf-8-sig", sheet: str | None = None
+) -> Table:
     if decimal not in (None, ".", ","):
         raise ValueError(f'decimal must be "." or ",", but is {decimal!r}.')
     if not isinstance(source, str | os.PathLike):
@@ -29,45 +35,68 @@ def open_table(source: Any, decimal: str | None, encoding: str, sheet: str | Non
         raise ValueError(f"{path.suffix} files are not read. Save the data as CSV, xlsx or npy.")
     try:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return read_text(_sheet_text(path, sheet), decimal, "\t")
+            return read_text([_sheet_text(path, sheet)], decimal, "\t")
         return read_text(_decode(path, encoding), decimal)
     except csv.Error as error:
         raise ValueError(f"This is not a table ({error}). Put one sample on each line.") from None
 
 
-def _decode(path: Path, encoding: str) -> str:
+def _decode(path: Path, encoding: str) -> Iterator[str]:
     try:
-        return path.read_text(encoding=encoding)
+        with path.open(encoding=encoding) as file:
+            while piece := file.read(2**16):
+                yield piece
     except (UnicodeError, LookupError) as error:
+        cause = str(error).partition(" in position")[0]  # which counts from the start of a piece
         raise ValueError(
-            f"This cannot be read as {encoding} text ({error}). Save it as UTF-8, or name its "
+            f"This cannot be read as {encoding} text ({cause}). Save it as UTF-8, or name its "
             'encoding, such as encoding="cp1252" or encoding="utf-16".'
         ) from None
 
 
-def _sheet_text(path: Path, sheet: str | None) -> str:
+def _sheet_text(path: Path, name: str | None) -> str:
     """Return the one sheet that holds numbers, or the one named, as tab-separated text."""
+    import openpyxl  # slow to import
+
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         limit(size, MAX_BYTES, "bytes in the unpacked workbook")
-        with pd.ExcelFile(path, engine="openpyxl") as book:
-            names = book.sheet_names
-            wanted = [n for n in names if sheet is None or n.casefold() == str(sheet).casefold()]
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            names = [sheet.title for sheet in book.worksheets]
+            wanted = [n for n in names if name is None or n.casefold() == str(name).casefold()]
             if len(wanted) > 1:
-                wanted = [n for n in wanted if _holds_data(book, n)]
+                wanted = [n for n in wanted if _holds_data(book[n])]
             if len(wanted) != 1:
                 raise ValueError(f"Choose a sheet with sheet=. There are {listed(names)}.")
-            cells = pd.read_excel(book, wanted[0], header=None, dtype=object, na_filter=False)
+            rows = "\n".join(_rows(book[wanted[0]])).rstrip("\n").split("\n")
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise ValueError(f"This is not a whole xlsx workbook ({error}). Save it again.") from None
-    cells = cells.map(lambda cell: " ".join(str(cell).split()))
-    return cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+    tabs = max(row.count("\t") for row in rows)
+    limit((tabs + 1) * len(rows), MAX_VALUES, "cells up to the farthest filled one")
+    # An empty cell alone on its line is quoted, so that it is not taken for double spacing.
+    return "\n".join(row + "\t" * (tabs - row.count("\t")) or '""' for row in rows)
 
 
-def _holds_data(book: pd.ExcelFile, sheet: str) -> bool:
-    cells = pd.read_excel(book, sheet, header=None, nrows=200)
-    return bool((cells.apply(pd.to_numeric, errors="coerce").count() > 2).any())
+def _rows(sheet: Any, most: int | None = None) -> Iterator[str]:
+    sheet.reset_dimensions()  # some programs state them wrongly
+    for cells in sheet.iter_rows(max_row=most, values_only=True):
+        row = "\t".join(map(_cell, cells)).rstrip("\t")
+        limit(row.count("\t") + 1, MAX_COLUMNS, "cells in a row")
+        yield row
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else " ".join(str(value).split())
+    if isinstance(value, float):
+        return text.removesuffix(".0")
+    return '"' + text.replace('"', '""') + '"' if '"' in text else text
+
+
+def _holds_data(sheet: Any) -> bool:
+    cells = (cell for row in _rows(sheet, 200) for cell in enumerate(row.split("\t")))
+    numbers = Counter(column for column, cell in cells if words.NUMBER.fullmatch(cell))
+    return any(count > 2 for count in numbers.values())
 
 
 def _from_memory(source: Any, decimal: str | None) -> Table:

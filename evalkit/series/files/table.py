@@ -1,7 +1,6 @@
 """What every source becomes: columns of cells, with their names and their places in the file."""
 
 import difflib
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -10,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-Choice = str | float | Iterable[str | float] | None  # one item, several, or text with commas
+from evalkit.series.files.words import split_unit
 
-_WITH_UNIT = re.compile(r"(.+?)\s*[(\[](.*)[)\]]")
+Choice = str | float | Iterable[str | float] | None  # one item, several, or text with commas
 
 
 @dataclass
@@ -99,9 +98,3 @@ def is_none(choice: Choice) -> bool:
 def listed(names: Iterable[str], most: int = 20) -> str:
     quoted = [repr(name) for name in names]
     return ", ".join(quoted[:most]) + f" and {len(quoted) - most:,} more" * (len(quoted) > most)
-
-
-def split_unit(name: str) -> tuple[str, str]:
-    """Split "time (s)" into "time" and "s"."""
-    match = _WITH_UNIT.fullmatch(name)
-    return (match[1], match[2]) if match else (name, "")

@@ -2,8 +2,6 @@
 
 import re
 
-from evalkit.series.files.table import split_unit
-
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -38,6 +36,15 @@ PARTS = {
     "minute": _any_case("minute|min|mn|mm|mi"),
     "second": _any_case("second|sec|ss"),
 }
+RANGES = {
+    "year": (-9999, 99999),
+    "month": (1, 12),
+    "day": (1, 31),
+    "doy": (1, 366),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "second": (0, 60),
+}
 DAY_OF_YEAR = _any_case("doy|day of year|dayofyear|yday|julian day")
 TIME = _any_case(
     r"(?:(?:decimal|dec|elapsed|unix|valid|local|utc|julian|model|sim) ?)?"
@@ -58,6 +65,12 @@ TIME_UNITS = {
     "month": _any_case("months?"),
     "year": _any_case("yr|years?"),
 }
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """Split "time (s)" into "time" and "s"."""
+    match = re.fullmatch(r"(.+?)\s*[(\[](.*)[)\]]", name)
+    return (match[1], match[2]) if match else (name, "")
 
 
 def key(name: str) -> str:
