@@ -72,7 +72,7 @@ GROUPS = {  # name: what its amounts count, and its cases
     "fit": (
         "training samples",
         fit("nbeddyn", ADAM),
-        fit("nbeddyn", ADAM._replace(sizes=("usual",)), noise=0.01),
+        fit("nbeddyn", noise=0.01),
         *[fit(model) for model in SEARCHED if model != "nbeddyn"],
         fit("esn-fixed", Peer("reservoirpy", peers.reservoirpy_fit)),
         fit("sparse-fixed", Peer("pysindy", peers.pysindy)),
