@@ -49,14 +49,12 @@ def add_up(
     width = min(truth.size // len(truth), _SIDE)
     height = min(_BLOCK // width, _SIDE, len(truth))
     buffers = _buffers(height * width, "c" in (truth.dtype.kind, forecast.dtype.kind))
-    # Cancellation may cost three of float64's digits, or seven where the data never had them.
-    enough = 1e-7 if truth.dtype == np.float32 else 1e-3
     # A sample that spans several strips is not whole until the last, so its norms wait here.
     waiting = len(truth) if len(strips) > 1 else 0
     norms, seen = np.zeros((2, waiting)), np.zeros(waiting, bool)
 
     for strip in strips:
-        columns = _Columns(enough)
+        columns = _Columns()
         for start in range(0, len(truth), height):
             rows = slice(start, start + height)
             y = _load(truth[rows, *strip], buffers[0])
@@ -93,12 +91,11 @@ class _Columns:
     """‖y - ȳ‖ of one strip, from d = y - shift: its square is ‖d‖² - Σ(Σd)²/n over the columns.
 
     The shift is a value from the same column. It removes any offset before squaring, and makes a
-    constant column exactly zero. It costs two passes, so there is none if the subtraction leaves
-    more than the share `enough` of the first block's ‖y‖².
+    constant column exactly zero. It costs two passes, so there is none if the first block shows
+    that the subtraction would lose under three digits.
     """
 
-    def __init__(self, enough: float) -> None:
-        self.enough = enough
+    def __init__(self) -> None:
         self.shift: Any = np.nan  # NaN until a column has a value; None if no shift is needed
         self.totals: Any = 0.0
         self.counts: Any = 0
@@ -109,7 +106,7 @@ class _Columns:
         ones = _ONES[: len(y)]
         if missing is None and self.shift is np.nan:
             totals = np.dot(ones, y)
-            if _norm(totals) < math.sqrt(len(y) * (1 - self.enough)) * size:
+            if _norm(totals) < math.sqrt(0.999 * len(y)) * size:
                 self.shift, self.totals, self.counts, self.size = None, totals, len(y), size
                 return
         if self.shift is not None:
