@@ -1,17 +1,19 @@
 """The dense structure: every variable may act on every other. Its limits, fit and filter."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from jax.tree_util import Partial
+from scipy.linalg import block_diag
 
 from evalkit.checks import Array
 from evalkit.models.base import Learned
-from evalkit.models.nbeddyn import search, smoother, trapping
+from evalkit.models.nbeddyn import quadratic, smoother, trapping
 from evalkit.models.nbeddyn.judging import Candidate
 from evalkit.models.nbeddyn.kalman import run_filter
 from evalkit.models.nbeddyn.linear import linear_metric
+from evalkit.models.nbeddyn.search import EXACT, FINALISTS, Search
 from evalkit.progress import progress
 from evalkit.series.memory import noise_ceiling
 
@@ -27,30 +29,29 @@ class Dense:
     iterations: int
 
     def learn(self, series: Array, rng: np.random.Generator, show: bool) -> Learned:
-        dim = self.dim
-        _check_size(series, dim)
-        with progress("Fitting NbedDyn", self.starts + search.FINALISTS + 1, show) as bar:
-            best = search.search(
-                series, dim, self.bounded, self.starts, self.iterations, rng, bar.update
+        _check_size(series, self.dim)
+        with progress("Fitting NbedDyn", self.starts + FINALISTS + 1, show) as bar:
+            best = Search(self.bounded, self.starts, self.iterations, rng, bar).run(
+                series, self.dim
             )
-        if best.errors[0] < 1e-9:  # it may still be creeping, but has nothing left to gain
-            best = replace(best, fit=replace(best.fit, converged=True))
-        fit, metric, center = best.fit, np.eye(dim), np.zeros(dim)
+        fit, dim = best.fit, len(best.fit.weights)
+        converged = fit.converged or best.errors[0] < EXACT  # even if it was still creeping
+        metric, center, spare = np.eye(dim), np.zeros(dim), self.dim - dim
         if fit.parameters is not None:
             metric, center = trapping.metric_and_center(fit.parameters, dim)
             center = trapping.tighten(fit.weights, metric, center)
         elif not fit.weights[:, dim + 1 :].any():
             metric = linear_metric(fit.weights)
         learned = {
-            "weights": fit.weights,
+            "weights": _with_spare_latents(fit.weights, spare),
             "h": fit.h,
             "substeps": fit.substeps,
-            "ode_noise": best.ode_noise,
+            "ode_noise": np.pad(best.ode_noise, (0, spare)),
             "data_noise": best.data_noise,
-            "metric": metric,
-            "center": center,
-            "converged": fit.converged,
-            "warning": _faults(best, series),
+            "metric": block_diag(metric, np.eye(spare)),
+            "center": np.pad(center, (0, spare)),
+            "converged": converged,
+            "warning": _faults(best, converged, series),
         }
         return learned | {"start": self.estimate(learned, series, len(series) - 1)[0][0]}
 
@@ -64,6 +65,14 @@ class Dense:
 
 def _steps(learned: Learned) -> tuple[Partial, Partial]:
     return smoother.steps(learned["weights"], learned["h"], learned["substeps"])
+
+
+def _with_spare_latents(weights: Array, count: int) -> Array:
+    """The same ODE with `count` more variables, which touch nothing and die out quickly."""
+    tensor = np.pad(quadratic.to_tensor(weights), (0, count))
+    for spare in range(len(weights), len(tensor)):
+        tensor[spare, 0, spare + 1] = -4
+    return quadratic.from_tensor(tensor)
 
 
 def _check_size(series: Array, dim: int) -> None:
@@ -89,17 +98,17 @@ def _check_size(series: Array, dim: int) -> None:
         )
 
 
-def _faults(best: Candidate, series: Array) -> str:
+def _faults(best: Candidate, converged: bool, series: Array) -> str:
     """Say, in words for the user, what is wrong with a fit."""
     faults = []
-    if not best.fit.converged:
+    if not converged:
         faults.append("The fit did not converge: raise `iterations`, or try another `dim`.")
     worst = min(0.9, 1.5 * np.sqrt(np.nanmean(np.diff(series, axis=0) ** 2)))  # mean, persistence
-    if not best.errors[0] < worst or not best.errors[1] < 0.95 * np.nanmean(abs(series)):
+    if not best.errors[0] < worst or not best.errors[1] < 0.5 * np.nanmean(abs(series)):
         faults.append(
             f"The fit is poor: 1 or {best.lead} samples ahead, it forecasts the training series "
-            "hardly better than the mean does. The series may be mostly noise, be sampled too "
-            "coarsely, or need another `dim`."
+            "little better than the mean does. The series may be driven by noise, be sampled too "
+            "coarsely, or need a larger `dim`."
         )
     elif best.errors[0] > max(1e-6, 1000 * (noise := noise_ceiling(series))):
         faults.append(

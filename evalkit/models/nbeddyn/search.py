@@ -1,8 +1,8 @@
 """The plan of a dense fit: try several starts briefly, then carry on with the best."""
 
 import itertools
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -13,74 +13,113 @@ from evalkit.models.nbeddyn.judging import Candidate, judge, measured
 from evalkit.models.nbeddyn.kalman import run_filter
 from evalkit.models.nbeddyn.linear import linear_fit, ridge
 from evalkit.models.nbeddyn.smoother import Fit, fewest_substeps, refine
-from evalkit.series.memory import fill_gaps, memory
+from evalkit.series.memory import fill_gaps, memory, noise_ceiling
 
 WINDOW = 1024  # samples that a start is tried on
+SEARCHED = 8192  # samples on which the rest is decided; only the last stage sees more
 FINALISTS = 2
+EXACT = 1e-9  # a one-step error, in standard deviations, that leaves nothing to gain
 MORE_SUBSTEPS, MOST_SUBSTEPS = 32, 256
 
 
-def search(
-    series: Array,
-    dim: int,
-    bounded: bool,
-    tries: int,
-    iterations: int,
-    rng: np.random.Generator,
-    tick: Callable[[], object],
-) -> Candidate:
-    """Fit a standardised series. `tick` is called at most `tries` + FINALISTS times."""
-    lag = memory(series)
-    h = 2 / lag
-    stride = max(1, min(int(0.2 / h), len(series) // 500))
-    thinned = series[::stride]
-    window = _liveliest(thinned)
+@dataclass(frozen=True)
+class Search:
+    """Fits standardised series, from up to `tries` starts. It moves the progress `bar`."""
 
-    candidates: list[Candidate] = []
-    guesses = starts.guesses(thinned, dim, lag / stride, rng)
-    for turn, states in enumerate(itertools.islice(guesses, tries)):
-        # The bound removes flat valleys, so it also makes good starts for an unconstrained fit.
-        bound = bounded or turn in (0, 3)
-        fit = _begin(thinned[window], states[window], h * stride, bound, iterations)
-        if not candidates or fit.misfit() < 3 * min(c.fit.misfit() for c in candidates):
-            candidates.append(judge(fit, thinned[: 2 * WINDOW]))
-        tick()
-        if _nearly_exact(fit):
-            break
+    bounded: bool
+    tries: int
+    iterations: int
+    rng: np.random.Generator
+    bar: Any
 
-    finalists = []
-    for candidate in sorted(candidates, key=lambda c: c.score)[:FINALISTS]:
-        exact = _nearly_exact(candidate.fit)
-        fit = _polish(candidate.fit, 3 * iterations if exact else iterations)
-        # Where the ODE errs, the data may deserve more trust.
-        if not exact and candidate.ratio >= 1e-2:
-            candidate = _choose_trust(
-                replace(candidate, fit=fit), thinned[: 2 * WINDOW], iterations, [3]
-            )
-            fit = candidate.fit
-        fit = _on_whole_series(fit, candidate, series, h, iterations)
-        if not bounded and fit.parameters is not None:
-            fit = refine(replace(fit, parameters=None), iterations)
-        finalist = judge(fit, series, candidate.ratio)
-        exact = _nearly_exact(replace(fit, substeps=fewest_substeps(h)))
-        finalists.append(
-            finalist if exact else _choose_trust(finalist, series, iterations, [0.1, 3])
-        )
-        tick()
-        if exact:
-            break
+    def run(self, series: Array, dim: int) -> Candidate:
+        """The best fit in `dim` variables, or in fewer if those are enough for an exact one."""
+        lag = memory(series)
+        h, stride = 2 / lag, max(1, min(int(lag / 10), len(series) // 500))
+        part = series[_liveliest(series, SEARCHED * stride)]
+        # Spare latents have nothing to settle on, and keep a fit from ever becoming exact.
+        smaller = range(max(3, series.shape[1]), dim) if noise_ceiling(part) < 1e-6 else ()
+        for size in [*smaller, dim]:
+            self.bar.reset()
+            candidates = self._starts(part[::stride], size, h * stride)
+            if size == dim or _nearly_exact(candidates[0].fit):
+                best = self._finish(candidates, part, stride, h)
+                if best.errors[0] < EXACT:
+                    break
+        if len(part) < len(series):
+            best = judge(self._refit(best.fit, best, series, h), series, best.ratio)
+        return min(best, _linear(series, dim, h), key=lambda c: c.score)
 
-    best = min(finalists, key=lambda c: c.score)
-    fit = best.fit
-    if not fit.converged or _limited_by_integrator(fit):
-        fit = _polish(fit, 2 * iterations)
-    # Every later forecast pays for the sub-steps, so keep only those that matter.
-    misfit = fit.misfit()
-    while fit.substeps > fewest_substeps(h) and not _limited_by_integrator(_halved(fit), misfit):
-        fit = _halved(fit)
-    if fit is not best.fit:
-        best = judge(fit, series, best.ratio)
-    return min(best, _linear(series, dim, h), key=lambda c: c.score)
+    def _starts(self, thinned: Array, dim: int, h: float) -> list[Candidate]:
+        """Brief fits from each start, the best first."""
+        window, candidates = _liveliest(thinned, WINDOW), list[Candidate]()
+        guesses = starts.guesses(thinned, dim, 2 / h, self.rng)
+        for turn, states in enumerate(itertools.islice(guesses, self.tries)):
+            # The bound removes flat valleys, so it also makes good starts for an unconstrained fit.
+            bound = self.bounded or turn in (0, 3)
+            fit = _begin(thinned[window], states[window], h, bound, self.iterations)
+            if not candidates or fit.misfit() < 3 * min(c.fit.misfit() for c in candidates):
+                candidates.append(judge(fit, thinned[: 2 * WINDOW]))
+            self.bar.update()
+            if _nearly_exact(fit):
+                break
+        return sorted(candidates, key=lambda c: c.score)
+
+    def _finish(self, ranked: list[Candidate], series: Array, stride: int, h: float) -> Candidate:
+        """Carry the best starts on to every sample, and polish the winner."""
+        finalists = []
+        for start in ranked[:FINALISTS]:
+            exact = _nearly_exact(start.fit)
+            fit = _polish(start.fit, self.iterations * (3 if exact else 1))
+            if not exact and start.ratio >= 1e-2:  # where the ODE errs, trust the data more
+                start = self._choose_trust(
+                    replace(start, fit=fit), series[::stride][: 2 * WINDOW], [3]
+                )
+                fit = start.fit
+            fit = self._refit(fit, start, series, h)
+            if not self.bounded and fit.parameters is not None:
+                fit = refine(replace(fit, parameters=None), self.iterations)
+            finalist = judge(fit, series, start.ratio)
+            exact = _nearly_exact(replace(fit, substeps=fewest_substeps(h)))
+            finalists.append(finalist if exact else self._choose_trust(finalist, series, [0.1, 3]))
+            self.bar.update()
+            if exact:
+                break
+
+        best = min(finalists, key=lambda c: c.score)
+        fit = best.fit
+        if not fit.converged or _limited_by_integrator(fit):
+            fit = _polish(fit, 2 * self.iterations)
+        # Every later forecast pays for the sub-steps, so keep only those that matter.
+        misfit = fit.misfit()
+        while fit.substeps > fewest_substeps(h):
+            if _limited_by_integrator(halved := replace(fit, substeps=fit.substeps // 2), misfit):
+                break
+            fit = halved
+        return best if fit is best.fit else judge(fit, series, best.ratio)
+
+    def _refit(self, fit: Fit, tuned: Candidate, series: Array, h: float) -> Fit:
+        """Fit to more samples, from the states that the filter finds in them."""
+        fit = replace(fit, observed=series, h=h)
+        states = run_filter(*fit.steps(), series, tuned.ode_noise, tuned.data_noise).states
+        settled = refine(replace(fit, states=states), self.iterations, 0.05, learn=False)
+        return refine(settled, self.iterations)
+
+    def _choose_trust(self, best: Candidate, series: Array, factors: list[float]) -> Candidate:
+        """Trust the data less and the ODE more, or the reverse, as long as forecasts improve."""
+        first = best
+        for factor in factors:
+            last = best
+            while 2e-5 < (trust := last.fit.trust * factor) < 5:
+                tolerance = 1e-4 if trust < 0.1 else 3e-3
+                fit = refine(replace(last.fit, trust=trust), self.iterations, tolerance)
+                trial = judge(fit, series, last.ratio * factor)
+                if not (trial.errors < last.errors).any():
+                    break
+                best, last = min(best, trial, key=lambda c: c.score), trial
+            if best is not first:
+                break
+        return best
 
 
 def _linear(series: Array, dim: int, h: float) -> Candidate:
@@ -104,9 +143,9 @@ def _polish(fit: Fit, iterations: int) -> Fit:
     return refine(fit, iterations)
 
 
-def _liveliest(series: Array) -> slice:
+def _liveliest(series: Array, length: int) -> slice:
     """The stretch with most variation, which is likeliest to cover the attractor."""
-    windows = [slice(t, t + WINDOW) for t in range(0, max(1, len(series) - WINDOW), WINDOW // 4)]
+    windows = [slice(t, t + length) for t in range(0, max(1, len(series) - length), length // 4)]
     filled, known = fill_gaps(series), ~np.isnan(series)
     return max(windows, key=lambda w: np.prod(filled[w].std(axis=0)) * known[w].mean())
 
@@ -133,38 +172,8 @@ def _begin(observed: Array, states: Array, h: float, bounded: bool, iterations: 
     return refine(fit, min(iterations, 15), 1e-2)
 
 
-def _on_whole_series(fit: Fit, tuned: Candidate, series: Array, h: float, iterations: int) -> Fit:
-    """Refit on every sample, from the states that the filter finds."""
-    fit = replace(fit, observed=series, h=h)
-    states = run_filter(*fit.steps(), series, tuned.ode_noise, tuned.data_noise)[0]
-    settled = refine(replace(fit, states=states), iterations, 0.05, learn=False)
-    return refine(settled, iterations)
-
-
-def _choose_trust(
-    best: Candidate, series: Array, iterations: int, factors: list[float]
-) -> Candidate:
-    """Trust the data less and the ODE more, or the reverse, for as long as forecasts improve."""
-    first = best
-    for factor in factors:
-        last = best
-        while 2e-5 < (trust := last.fit.trust * factor) < 5:
-            fit = refine(replace(last.fit, trust=trust), iterations, 1e-4 if trust < 0.1 else 3e-3)
-            trial = judge(fit, series, last.ratio * factor)
-            if not (trial.errors < last.errors).any():
-                break
-            best, last = min(best, trial, key=lambda c: c.score), trial
-        if best is not first:
-            break
-    return best
-
-
 def _nearly_exact(fit: Fit) -> bool:
     return fit.misfit() < 1e-3 and _limited_by_integrator(fit)
-
-
-def _halved(fit: Fit) -> Fit:
-    return replace(fit, substeps=fit.substeps // 2)
 
 
 def _limited_by_integrator(fit: Fit, misfit: float | None = None) -> bool:
