@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]  # always float64 in practice; NumPy's stubs often cannot tell
 
+MOST_VALUES = 500_000_000  # in one result: 4 GB
+
 
 def as_floats(values: ArrayLike, name: str) -> Array:
     """Return `values` in float64, with masked entries as NaN."""
@@ -48,6 +50,12 @@ def require_variation(series: Array, name: str = "the series") -> None:
                 f"Column {index} of {name} is {fault}, so there is nothing to learn from it. "
                 "Leave it out, or pass a stretch in which it varies."
             )
+
+
+def require_room(values: int, what: str, remedy: str) -> None:
+    """Refuse a result that is too large, before any of it is made."""
+    if values > MOST_VALUES:
+        raise ValueError(f"{what} would exceed the limit of {MOST_VALUES:,} values. {remedy}")
 
 
 def positive(value: object, name: str, *, or_zero: bool = False) -> float:

@@ -13,6 +13,7 @@ from evalkit.measures.lyapunov import stretch_along
 from evalkit.models.base import Model
 from evalkit.series.dataset import Dataset
 
+RECENT = 10_000  # training samples from whose states the free runs start
 OWN_RUNS, OWN_WINDOW = 3, 100
 
 
@@ -37,7 +38,7 @@ class BuiltIn:
 
     def free_runs(self, steps: int) -> tuple[Array, Array, Array]:
         """Return the paths, each step's log stretch, and the distance of each start."""
-        starts, distances = near_and_far(self.model.track(self.data.train))
+        starts, distances = near_and_far(self.model.track(self.data.train[-RECENT:]))
         if self.model.smooth:
             return *stretch_along(self.model, starts, steps), distances
         paths = rollout(self.model.step, self.model.readout, starts, steps)

@@ -13,10 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
 
-from evalkit.checks import Array
+from evalkit.checks import Array, require_room
 from evalkit.dynamics.compiler import compiled_loop
-
-MOST_VALUES = 500_000_000  # 4 GB of results
 
 
 def pad(rows: np.ndarray, length: int) -> np.ndarray:
@@ -72,11 +70,8 @@ def _step_each(step: Partial, readout: Partial, states: jax.Array, _: jax.Array)
 
 
 def _allocate(runs: int, steps: int, variables: int) -> Array:
-    if runs * steps * variables > MOST_VALUES:
-        raise ValueError(
-            f"{runs} run(s) of {steps:,} steps and {variables} variable(s) exceed the limit of "
-            f"{MOST_VALUES:,} values. Ask for fewer steps, and continue from the last state."
-        )
+    what = f"{runs:,} run(s) of {steps:,} steps and {variables} variable(s)"
+    require_room(runs * steps * variables, what, "Ask for fewer steps at a time.")
     return np.empty((runs, steps, variables))
 
 

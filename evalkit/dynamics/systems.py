@@ -14,8 +14,10 @@ from evalkit.checks import Array, as_floats, positive, whole
 from evalkit.dynamics.contract import Dynamics
 from evalkit.dynamics.integrate import advance
 from evalkit.dynamics.plain import traceable
+from evalkit.interrupts import uninterrupted
 
 SETTLING_STEPS = 5000
+MOST_SOLVED = 1_000_000  # steps of the adaptive solver, which takes minutes over so many
 
 
 class System(Dynamics):
@@ -67,11 +69,17 @@ class System(Dynamics):
         This is the source of benchmark data, so that no model gains from sharing its integrator.
         The solver stops at every sample, because its interpolation is less exact than its steps.
         """
-        from scipy.integrate import solve_ivp
+        with uninterrupted():
+            from scipy.integrate import solve_ivp
 
         options = {"method": "DOP853", "rtol": 3e-14, "atol": 1e-14, "first_step": self.dt / 2}
+        if whole(steps, "steps") > MOST_SOLVED:
+            raise ValueError(
+                f"The adaptive solver's limit is {MOST_SOLVED:,} samples, and {steps:,} were asked "
+                "for. For more, use simulate on a system with substeps=64."
+            )
         rows = [self.as_state(state)]
-        for _ in range(whole(steps, "steps")):
+        for _ in range(steps):
             with jax.enable_x64(True):
                 run = solve_ivp(lambda _, u: self.field(u), (0, self.dt), rows[-1], **options)
             if not run.success:

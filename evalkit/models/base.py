@@ -1,5 +1,6 @@
 """What every built-in model shares: checking input, scaling, encoding and forecasting."""
 
+import copy
 import time
 import warnings
 from abc import abstractmethod
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 from evalkit.checks import Array, as_series, positive, require_variation, whole
 from evalkit.dynamics.contract import Dynamics
 from evalkit.dynamics.engine import rollout
+from evalkit.models import storage
 
 Learned = dict[str, Any]  # names to NumPy arrays
 
@@ -68,12 +70,17 @@ class Model(Dynamics):
         mean, scale = self._mean_and_scale(values)
         standard = (values - mean) / scale
         learned = {**self._learn(standard, dt), "mean": mean, "scale": scale, "dt": dt}
-        self._learned = {name: np.asarray(value) for name, value in learned.items()}
+        return self._adopt(learned, standard, began)
+
+    def _adopt(self, learned: Learned, series: Array, began: float) -> Self:
+        """Take on a fit at one stroke, so that an interrupted one leaves the model as it was."""
+        trial = copy.copy(self)
+        trial._learned = {name: np.array(value) for name, value in learned.items()}
         if "start" not in learned:
-            self._learned["start"] = self._track(standard, len(standard) - 1)[0]
-        self._learned["fit_seconds"] = np.asarray(time.perf_counter() - began)
+            trial._learned["start"] = trial._track(series, len(series) - 1)[0]
+        self._learned = trial._learned | {"fit_seconds": np.array(time.perf_counter() - began)}
         if self.fit_warning:
-            warnings.warn(self.fit_warning, FitWarning, stacklevel=2)
+            warnings.warn(self.fit_warning, FitWarning, stacklevel=3)
         return self
 
     @property
@@ -157,9 +164,7 @@ class Model(Dynamics):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a file that `load_model` opens."""
-        from evalkit.models.storage import save_model
-
-        save_model(self, path)
+        storage.save(self, path)
 
     def _refuse_gaps(self, values: Array, name: str) -> None:
         if not self.handles_gaps and np.isnan(values).any():

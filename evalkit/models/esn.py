@@ -10,6 +10,7 @@ from jax.tree_util import Partial
 
 from evalkit.checks import Array, positive, whole
 from evalkit.dynamics.engine import scan
+from evalkit.interrupts import uninterrupted
 from evalkit.models.base import Learned
 from evalkit.models.least_squares import ridge_path
 from evalkit.models.self_tuning import SelfTuning, options
@@ -80,7 +81,8 @@ class ESN(SelfTuning):
             yield {**learned, "weights": weights}
 
     def _draw(self, design: Settings, variables: int) -> Learned:
-        from reservoirpy.mat_gen import normal, uniform
+        with uninterrupted():
+            from reservoirpy.mat_gen import normal, uniform
 
         size, rng = self.neurons, np.random.default_rng(self.seed)
         links = normal(

@@ -6,11 +6,16 @@ import numpy as np
 
 from evalkit.checks import Array
 
+BLOCK = 8192  # rows copied at a time
+
 
 def compress(inputs: Array, targets: Array) -> tuple[Array, Array]:
     """The same least-squares problem in at most as many rows as there are inputs."""
-    size = inputs.shape[1]
-    triangle = np.asarray(np.linalg.qr(np.hstack([inputs, targets]), mode="r"))
+    size, triangle = inputs.shape[1], np.empty((0, inputs.shape[1] + targets.shape[1]))
+    for rows in (slice(at, at + BLOCK) for at in range(0, len(inputs), BLOCK)):
+        triangle = np.asarray(
+            np.linalg.qr(np.block([[triangle], [inputs[rows], targets[rows]]]), "r")
+        )
     return triangle[:size, :size], triangle[:size, size:]
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import time
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from numpy.typing import ArrayLike
 from evalkit.checks import Array, as_series, positive, require_variation, whole
 from evalkit.dynamics.compiler import compiled
 from evalkit.dynamics.engine import in_chunks
-from evalkit.models.base import FitWarning, Learned, Model
+from evalkit.models.base import Learned, Model
 from evalkit.models.layers import Layout, Weights
 from evalkit.models.training import Network, train
 from evalkit.series.embedding import choose_delay, choose_dimension
@@ -126,12 +125,8 @@ class Neural(Model):
         model = dataclasses.replace(self, **{k: v for k, v in given.items() if v is not None})
         standard = (values - self.learned["mean"]) / self.learned["scale"]
         trained = model._train(self._layout, int(self.learned["horizon"]), self._weights, standard)
-        model._learned = {k: np.array(v) for k, v in (self.learned | trained).items()}
-        model._learned["start"] = model.encode(values)
-        model._learned["fit_seconds"] = np.asarray(time.perf_counter() - began)
-        if model.fit_warning:
-            warnings.warn(model.fit_warning, FitWarning, stacklevel=2)
-        return model
+        kept = {name: value for name, value in self.learned.items() if name != "start"}
+        return model._adopt(kept | trained, standard, began)
 
     @property
     def learning_curve(self) -> pd.Series:

@@ -12,6 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from evalkit.checks import Array, positive
+from evalkit.interrupts import uninterrupted
 from evalkit.models.base import Learned
 from evalkit.models.delays import transitions
 from evalkit.models.least_squares import compress
@@ -47,7 +48,8 @@ class SparseRegression(PolynomialModel):
     def _fits(
         self, series: Array, design: Settings, penalties: list[Settings]
     ) -> Iterator[Learned]:
-        from pysindy import STLSQ
+        with uninterrupted():
+            from pysindy import STLSQ
 
         n = series.shape[1]
         vectors, changes = transitions(series, design["dimension"], design["delay"])

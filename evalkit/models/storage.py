@@ -1,6 +1,7 @@
 """Save and load fitted models, without pickle. docs/model-files.md describes the format."""
 
 import dataclasses
+import importlib
 import io
 import json
 import zipfile
@@ -11,22 +12,33 @@ from typing import Any
 
 import numpy as np
 
-import evalkit
+from evalkit import __version__
 from evalkit.atomic import write_files
-from evalkit.models.base import Model
+from evalkit.interrupts import uninterrupted
 
 FORMAT = 1
 HEADER = "evalkit_header"
 MOST_BYTES = 2**31  # unpacked
+MODULES = {
+    "NbedDyn": "nbeddyn.model",
+    "Persistence": "persistence",
+    "AutoRegression": "autoregression",
+    "Analog": "analog",
+    "NVAR": "nvar",
+    "SparseRegression": "sparse",
+    "ESN": "esn",
+    "RNN": "rnn",
+    "LatentODE": "latent_ode",
+}
 
 
-def save_model(model: Model, path: str | PathLike[str]) -> None:
+def save(model: Any, path: str | PathLike[str]) -> None:
     name, target = type(model).__name__, Path(path)
     if _model_class(name) is not type(model):
         raise TypeError(f"Only evalkit's own models can be saved this way, and {name} is not one.")
     header = {
         "format": FORMAT,
-        "written_by": f"evalkit {evalkit.__version__}",
+        "written_by": f"evalkit {__version__}",
         "model": name,
         "settings": dataclasses.asdict(model),
         "arrays": sorted(model.learned),
@@ -37,7 +49,7 @@ def save_model(model: Model, path: str | PathLike[str]) -> None:
     write_files({target.name: buffer.getvalue()}, target.parent)
 
 
-def load_model(path: str | PathLike[str]) -> Model:
+def load_model(path: str | PathLike[str]) -> Any:
     """Return the model that `model.save(path)` wrote. It forecasts exactly as it did."""
     with open(path, "rb") as file:
         try:
@@ -72,5 +84,7 @@ def load_model(path: str | PathLike[str]) -> Model:
 
 
 def _model_class(name: str) -> Any:
-    kind = getattr(evalkit, name) if name in evalkit.__all__ else None
-    return kind if isinstance(kind, type) and issubclass(kind, Model) else None
+    if name not in MODULES:
+        return None
+    with uninterrupted():
+        return getattr(importlib.import_module(f"evalkit.models.{MODULES[name]}"), name)

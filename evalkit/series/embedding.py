@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalkit.checks import Array, as_series, require_variation, whole
+from evalkit.checks import Array, as_series, require_room, require_variation, whole
 from evalkit.series.memory import memory
 from evalkit.series.neighbours import nearest, spread
 
@@ -44,6 +44,8 @@ def delay_embed(series: ArrayLike, dimension: int, delay: int) -> Array:
     span = (dimension - 1) * delay
     name = f"For dimension {dimension} and delay {delay}, the series"
     values = as_series(series, name, at_least=span + 1)
+    size, remedy = (len(values) - span) * dimension * values.shape[1], "Pass a shorter series."
+    require_room(size, f"The delay vectors of dimension {dimension}", remedy)
     return delay_vectors(values, np.arange(span, len(values)), dimension, delay)
 
 

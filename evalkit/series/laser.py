@@ -10,9 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import differential_evolution
+from scipy.spatial import KDTree
 
 from evalkit.checks import Array, as_series, require_variation, whole
 from evalkit.dynamics.systems import Lorenz63
+from evalkit.interrupts import uninterrupted
 from evalkit.series.dataset import Dataset
 
 SUBSTEPS = 3
@@ -30,7 +33,8 @@ def laser(train: int = 4000) -> Dataset:
 
     The unit of time is one sample. The record comes with the reservoirpy package.
     """
-    from reservoirpy.datasets import santafe_laser
+    with uninterrupted():
+        from reservoirpy.datasets import santafe_laser
 
     record = santafe_laser()
     train = whole(train, "train", 2, len(record) - 1)
@@ -64,8 +68,6 @@ def calibrate_laser(series: ArrayLike, seed: int = 0) -> LorenzHaken:
     sample, so each stretch of one is compared with the most similar stretch of the other.
     Pass training data only.
     """
-    from scipy.optimize import differential_evolution
-
     values = as_series(series, "The series", at_least=500)
     require_variation(values)
     if values.shape[1] != 1 or np.isnan(values).any():
@@ -107,8 +109,6 @@ def _shapes(y: Array) -> Array:
 
 def _distance_from(y: Array) -> Callable[[Array], float]:
     """From a run to the mean distance between its shapes and the nearest of `y`'s, both ways."""
-    from scipy.spatial import KDTree
-
     real = KDTree(_shapes((y - y.mean()) / y.std()))
 
     def distance(run: Array) -> float:

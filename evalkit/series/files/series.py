@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from evalkit.checks import Array, positive
+from evalkit.interrupts import uninterrupted
 from evalkit.series.files.table import listed
 
 if TYPE_CHECKING:
@@ -31,7 +32,10 @@ class Series:
 
     def split(self, test: float = 0.2) -> "Dataset":
         """Keep the end for testing: a fraction of the samples, or a whole number of them."""
-        from evalkit.series.dataset import Dataset  # it imports JAX, which reading does not need
+        with uninterrupted():
+            from evalkit.series.dataset import (
+                Dataset,  # it imports JAX, which reading does not need
+            )
 
         size = positive(test, "test")
         count = int(size) if isinstance(test, Integral) else round(size * len(self))
