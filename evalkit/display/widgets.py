@@ -1,5 +1,6 @@
 """Controls that redraw one picture. Each widget wraps a plain function, which tests can call."""
 
+import gc
 import html
 from collections.abc import Callable
 from typing import Any
@@ -34,7 +35,7 @@ class Explorer(ipywidgets.VBox):
             row.append(self.button)
         else:
             for control in row:
-                control.observe(self._on_change, "value")
+                control.observe(self._on_move, "value")
         top = ipywidgets.HBox(row, layout={"flex_flow": "row wrap", "width": "100%"})
         super().__init__(
             [top, self.status, self.printed, self.picture], layout={"align_items": "flex-start"}
@@ -44,7 +45,17 @@ class Explorer(ipywidgets.VBox):
         values = {name: control.value for name, control in self.controls.items()}
         self.picture.value = Figure._repr_png_(self.draw(**values))
 
-    def _on_change(self, _: Any) -> None:
+    def _on_move(self, _: Any) -> None:
+        # A figure that outlives a collection needs a full one, which takes longer than drawing it.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            self._show()
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _show(self) -> None:
         try:
             self.redraw()
             self.status.value = ""
@@ -55,7 +66,7 @@ class Explorer(ipywidgets.VBox):
         button.disabled, self.status.value, self.printed.outputs = True, "Working…", ()
         try:
             with self.printed:
-                self._on_change(None)
+                self._show()
         finally:
             button.disabled = False
 
