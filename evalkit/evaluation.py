@@ -13,7 +13,7 @@ from evalkit.measures.fidelity import DISTANCES, fidelity
 from evalkit.measures.rosenstein import lyapunov_from_series
 from evalkit.models.base import Model
 from evalkit.scorecard import Comparison, Scorecard
-from evalkit.series.dataset import Dataset
+from evalkit.series.dataset import Dataset, require_dataset
 from evalkit.series.memory import memory
 from evalkit.subjects import BuiltIn, Own
 
@@ -129,11 +129,7 @@ def check_request(
     data: Dataset, leads: Sequence[int] | None, steps: int
 ) -> tuple[tuple[int, ...], int]:
     """Return the leads and the steps to use, or say why this data cannot be scored so."""
-    if not isinstance(data, Dataset):
-        raise TypeError(
-            f"data must be a Dataset, not a {type(data).__name__}. "
-            "Use benchmark(...) or Dataset(train, test, dt)."
-        )
+    require_dataset(data)
     if leads is None:
         leads = [lead for lead in LEADS if lead == 1 or 2 * lead <= len(data.test)]
     checked = sorted(

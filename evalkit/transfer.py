@@ -18,7 +18,7 @@ from evalkit.models.base import FitWarning
 from evalkit.models.neural import Neural
 from evalkit.models.rnn import RNN
 from evalkit.progress import progress as progress_bar
-from evalkit.series.dataset import Dataset, observe
+from evalkit.series.dataset import Dataset, observe, require_dataset
 from evalkit.transfer_result import FINE_TUNED, SCRATCH, SIMULATION, GapSweep, Transfer
 
 LEARNING_RATES = (0.001, 0.003, 0.01)
@@ -127,10 +127,7 @@ def _compare(
 
 
 def _check(sources: list[Array], data: Dataset, model: Neural, rates: list[float]) -> None:
-    if not isinstance(data, Dataset):
-        raise TypeError(
-            f"data must be a Dataset, not a {type(data).__name__}. Use Dataset(train, test, dt)."
-        )
+    require_dataset(data)
     if not isinstance(model, Neural):
         raise TypeError(f"model must be trained by updates, like RNN() or LatentODE(): {model!r}.")
     if not rates:

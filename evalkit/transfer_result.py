@@ -2,6 +2,7 @@
 
 import html
 import warnings
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +17,23 @@ SIMULATION, SCRATCH, FINE_TUNED = "simulation only", "real, from scratch", "fine
 SETTLED = 0.02  # the most that the best RMSE of a settled run falls in its last quarter
 
 
-@dataclass(frozen=True, eq=False)
-class Transfer:
+class Shown(ABC):
+    """A result that shows itself as paragraphs and tables."""
+
+    @abstractmethod
+    def _parts(self) -> list[str | pd.DataFrame]: ...
+
+    def __repr__(self) -> str:
+        return "\n".join(p if isinstance(p, str) else p.to_string() for p in self._parts())
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<p>{html.escape(p)}</p>" if isinstance(p, str) else to_html(p) for p in self._parts()
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transfer(Shown):
     """The three settings, over seeds. docs/sim-to-real.md defines every entry."""
 
     models: dict[str, list[Neural]]  # by setting and then seed; each has its `learning_curve`
@@ -84,14 +100,8 @@ class Transfer:
         between = "On real validation data, with RMSE0 in training standard deviations:"
         return [heading, table, between, pd.DataFrame(by_seed), *self.notes]
 
-    def __repr__(self) -> str:
-        return _as_text(self._parts())
 
-    def _repr_html_(self) -> str:
-        return _as_html(self._parts())
-
-
-class GapSweep(dict[float, Transfer]):
+class GapSweep(Shown, dict[float, Transfer]):
     """The result at each gap between simulator and reality."""
 
     def summary(self) -> pd.DataFrame:
@@ -109,20 +119,6 @@ class GapSweep(dict[float, Transfer]):
         notes = dict.fromkeys(note for result in self.values() for note in result.notes)
         return ["RMSE on held-out data and update ratio, medians over seeds:", table, *notes]
 
-    def __repr__(self) -> str:
-        return _as_text(self._parts())
-
-    def _repr_html_(self) -> str:
-        return _as_html(self._parts())
-
 
 def _count(value: float, form: str = ",.0f") -> str:
     return "undefined" if np.isnan(value) else "∞" if np.isinf(value) else format(value, form)
-
-
-def _as_text(parts: list[str | pd.DataFrame]) -> str:
-    return "\n".join(part if isinstance(part, str) else part.to_string() for part in parts)
-
-
-def _as_html(parts: list[str | pd.DataFrame]) -> str:
-    return "".join(f"<p>{html.escape(p)}</p>" if isinstance(p, str) else to_html(p) for p in parts)

@@ -15,14 +15,8 @@ from evalkit.series.dataset import Dataset
 Cards = Scorecard | Comparison | Iterable[Scorecard] | Mapping[str, Scorecard]
 
 # Okabe and Ito's palette, extended with Paul Tol's; both suit colour-blind readers.
-TRUTH, BLUE, RED, GREEN, ORANGE, GREY = (
-    "#222222",
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#999999",
-)
+BLUE, RED, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+TRUTH, GREY = "#222222", "#999999"
 COLOURS = {
     "NbedDyn": BLUE,
     "NbedDyn, unconstrained": RED,
@@ -57,11 +51,11 @@ def figure(
     return fig, axes
 
 
-def panels(count: int, height: float = 2.4, **options: Any) -> tuple[Figure, list[Any]]:
+def panels(count: int, **options: Any) -> tuple[Figure, list[Any]]:
     """A grid of `count` axes, at most four abreast."""
     rows = -(-count // 4)
     columns = -(-count // rows)
-    size = (max(4.5, 2.4 * columns), height * rows + 0.3)
+    size = (max(4.5, 2.4 * columns), 2.4 * rows + 0.3)
     fig, axes = figure(rows, columns, size, squeeze=False, **options)
     for index in range(count, axes.size):
         axes.flat[index].remove()

@@ -32,10 +32,15 @@ def in_chunks(function: Callable[[Array], Any], rows: Array, length: int) -> Any
     return _sliced(_joined(parts), slice(len(rows)))
 
 
-def scan(update: Partial, carry: Any, rows: Array, first: int = 0, chunk: int = 256) -> Any:
-    """Apply `update`(carry, row) -> (carry, results) to each row; stack results from `first` on."""
+def scan(
+    update: Partial, carry: Any, rows: Array, first: int, chunk: int, keep: Any = identity
+) -> Any:
+    """Apply `update`(carry, row) -> (carry, results) to each row in turn, `chunk` in one call.
+
+    Return the results from row `first` on, stacked. `keep` picks those that are wanted.
+    """
     parts = [
-        _sliced(results, slice(max(0, first - done), None))
+        _sliced(keep(results), slice(max(0, first - done), None))
         for done, results in _chunks(update, carry, rows, chunk)
         if done + chunk > first
     ]

@@ -15,10 +15,9 @@ from jax.tree_util import Partial
 
 from evalkit.checks import Array, positive, whole
 from evalkit.dynamics.engine import pad
-from evalkit.models.base import Learned
+from evalkit.models.base import Learned, Settings
 from evalkit.models.delays import DelayModel, positions, push, transitions
 from evalkit.models.self_tuning import options
-from evalkit.models.tuning import Settings
 
 MOST_LIBRARY = 20_000  # the newest delay vectors are kept
 

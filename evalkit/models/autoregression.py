@@ -7,10 +7,9 @@ import numpy as np
 from jax.tree_util import Partial
 
 from evalkit.checks import Array, as_series, whole
-from evalkit.models.base import Learned, Model
+from evalkit.models.base import Learned, Model, validation_start
 from evalkit.models.delays import push, windows
 from evalkit.models.least_squares import compress
-from evalkit.models.tuning import validation_start
 
 MOST_ORDER, MOST_INPUTS = 40, 400  # of the search; `order` itself may be larger
 

@@ -19,6 +19,12 @@ from evalkit.dynamics.engine import rollout
 from evalkit.models import storage
 
 Learned = dict[str, Any]  # names to NumPy arrays
+Settings = dict[str, Any]
+
+
+def validation_start(samples: int) -> int:
+    """Where the part of a training series begins on which settings are chosen."""
+    return 4 * samples // 5
 
 
 class NotFittedError(RuntimeError):
@@ -74,14 +80,19 @@ class Model(Dynamics):
 
     def _adopt(self, learned: Learned, series: Array, began: float) -> Self:
         """Take on a fit at one stroke, so that an interrupted one leaves the model as it was."""
-        trial = copy.copy(self)
-        trial._learned = {name: np.array(value) for name, value in learned.items()}
+        learned = {name: np.array(value) for name, value in learned.items()}
         if "start" not in learned:
-            trial._learned["start"] = trial._track(series, len(series) - 1)[0]
-        self._learned = trial._learned | {"fit_seconds": np.array(time.perf_counter() - began)}
+            learned["start"] = self._with(learned)._track(series, len(series) - 1)[0]
+        self._learned: Learned = learned | {"fit_seconds": np.array(time.perf_counter() - began)}
         if self.fit_warning:
             warnings.warn(self.fit_warning, FitWarning, stacklevel=3)
         return self
+
+    def _with(self, learned: Learned) -> Self:
+        """A copy that has learned this."""
+        twin = copy.copy(self)
+        twin._learned = learned
+        return twin
 
     @property
     def fitted(self) -> bool:

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from evalkit.checks import Array, as_series, whole
+from evalkit.models.base import Settings, validation_start
 from evalkit.models.self_tuning import SelfTuning, options
-from evalkit.models.tuning import Settings, validation_start
 from evalkit.series.embedding import choose_delay, choose_dimension, delay_embed
 
 MOST_WINDOW = 1000  # samples

@@ -11,10 +11,9 @@ from jax.tree_util import Partial
 from evalkit.checks import Array, positive, whole
 from evalkit.dynamics.engine import scan
 from evalkit.interrupts import uninterrupted
-from evalkit.models.base import Learned
+from evalkit.models.base import Learned, Settings
 from evalkit.models.least_squares import ridge_path
 from evalkit.models.self_tuning import SelfTuning, options
-from evalkit.models.tuning import Settings
 from evalkit.series.memory import memory
 
 LINKS = 5  # into each neuron
@@ -133,4 +132,4 @@ def _listen(reservoir: Learned, state: jax.Array, sample: jax.Array) -> tuple:
 def _drive(reservoir: Learned, series: Array, first: int) -> Array:
     """Feed the series to a reservoir at rest, and return the states from sample `first` on."""
     rest = np.zeros(sum(reservoir["feed"].shape))
-    return scan(Partial(_listen, reservoir), rest, series, first)
+    return scan(Partial(_listen, reservoir), rest, series, first, chunk=256)

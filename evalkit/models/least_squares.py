@@ -28,4 +28,9 @@ def ridge_path(inputs: Array, targets: Array, ridges: Iterable[float]) -> list[A
     left, values, right = np.linalg.svd(inputs, full_matrices=False)
     kept = values > np.finfo(float).eps * values[0]
     values, right, projected = values[kept, None], right[kept], left[:, kept].T @ targets
-    return [right.T @ (values / (values**2 + ridge) * projected) for ridge in ridges]
+    return [right.T @ (values / (values**2 + each) * projected) for each in ridges]
+
+
+def ridge(inputs: Array, targets: Array, penalty: float = 1e-6) -> Array:
+    """Ridge regression on standardised inputs, with a `penalty` for each sample."""
+    return ridge_path(inputs, targets, [penalty * len(inputs)])[0]

@@ -16,11 +16,10 @@ import numpy as np
 from jax.tree_util import Partial
 
 from evalkit.checks import Array, positive, whole
-from evalkit.models.base import Learned
+from evalkit.models.base import Learned, Settings
 from evalkit.models.delays import FEW_VARIABLES, DelayModel, positions, push, transitions
 from evalkit.models.least_squares import ridge_path
 from evalkit.models.self_tuning import options
-from evalkit.models.tuning import Settings
 
 MOST_TERMS = 2000  # in one variable's equation
 MOST_LOCAL_PRODUCTS = 120  # where each variable needs a regression of its own

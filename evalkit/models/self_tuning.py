@@ -1,6 +1,5 @@
 """The quick search by which a model fills in the settings that were left as None."""
 
-import copy
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -12,8 +11,7 @@ from threadpoolctl import threadpool_limits
 from evalkit.checks import Array, as_series
 from evalkit.dynamics.engine import rollout
 from evalkit.measures.boundedness import ESCAPE
-from evalkit.models.base import Learned, Model
-from evalkit.models.tuning import Settings, validation_start
+from evalkit.models.base import Learned, Model, Settings, validation_start
 from evalkit.progress import progress
 from evalkit.series.memory import memory
 
@@ -71,13 +69,13 @@ class SelfTuning(Model):
         leads = np.geomspace(1, longest, 6).round().astype(int)
         origins = np.linspace(0, len(series) - split - longest, self.origins).astype(int)
         truth = series[split + origins[:, None] + leads - 1]
-        trial, ranked, size = copy.copy(self), [], 0
+        ranked, size = [], 0
         with progress(type(self).__name__, len(designs), getattr(self, "progress", True)) as bar:
             for design in reversed(designs):
                 states = None
                 fits = self._fits(series[:split], design, penalties)
                 for penalty, learned in zip(penalties, fits, strict=True):
-                    trial._learned = {**learned, **design, **penalty, "mean": series[0]}
+                    trial = self._with({**learned, **design, **penalty, "mean": series[0]})
                     if states is None:
                         states = trial._track(series, split - 1)[origins]
                         # A window may be longer than it needs to be, and one size compiles once.

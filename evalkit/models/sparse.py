@@ -13,12 +13,11 @@ import numpy as np
 
 from evalkit.checks import Array, positive
 from evalkit.interrupts import uninterrupted
-from evalkit.models.base import Learned
+from evalkit.models.base import Learned, Settings
 from evalkit.models.delays import transitions
 from evalkit.models.least_squares import compress
 from evalkit.models.nvar import PolynomialModel, features
 from evalkit.models.self_tuning import options
-from evalkit.models.tuning import Settings
 
 
 @dataclass(eq=False)

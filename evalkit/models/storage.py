@@ -1,7 +1,6 @@
 """Save and load fitted models, without pickle. docs/model-files.md describes the format."""
 
 import dataclasses
-import importlib
 import io
 import json
 import zipfile
@@ -12,24 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from evalkit import __version__
+import evalkit
 from evalkit.atomic import write_files
-from evalkit.interrupts import uninterrupted
 
 FORMAT = 1
 HEADER = "evalkit_header"
 MOST_BYTES = 2**31  # unpacked
-MODULES = {
-    "NbedDyn": "nbeddyn.model",
-    "Persistence": "persistence",
-    "AutoRegression": "autoregression",
-    "Analog": "analog",
-    "NVAR": "nvar",
-    "SparseRegression": "sparse",
-    "ESN": "esn",
-    "RNN": "rnn",
-    "LatentODE": "latent_ode",
-}
 
 
 def save(model: Any, path: str | PathLike[str]) -> None:
@@ -38,7 +25,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
         raise TypeError(f"Only evalkit's own models can be saved this way, and {name} is not one.")
     header = {
         "format": FORMAT,
-        "written_by": f"evalkit {__version__}",
+        "written_by": f"evalkit {evalkit.__version__}",
         "model": name,
         "settings": dataclasses.asdict(model),
         "arrays": sorted(model.learned),
@@ -84,7 +71,5 @@ def load_model(path: str | PathLike[str]) -> Any:
 
 
 def _model_class(name: str) -> Any:
-    if name not in MODULES:
-        return None
-    with uninterrupted():
-        return getattr(importlib.import_module(f"evalkit.models.{MODULES[name]}"), name)
+    kind = getattr(evalkit, name) if name in evalkit.__all__ else None
+    return kind if hasattr(kind, "learned") else None

@@ -12,6 +12,7 @@ from jax.tree_util import Partial
 
 from evalkit.checks import Array
 from evalkit.dynamics.engine import in_chunks
+from evalkit.models.base import validation_start
 from evalkit.models.layers import Layout, Weights
 from evalkit.progress import progress
 
@@ -56,7 +57,7 @@ def train(
     length = layout.history + horizon
     windows = np.lib.stride_tricks.sliding_window_view(series.astype(np.float32), length, axis=0)
     windows = windows.swapaxes(1, 2)
-    split = 4 * len(series) // 5
+    split = validation_start(len(series))
     fitting, held = windows[: split - length + 1], windows[split - layout.history :]
     held = held[:: -(-len(held) // MOST_VALIDATION)]
     counts = [0]
@@ -83,11 +84,8 @@ def train(
             errors.append(error)
             bar.set_postfix_str(f"validation RMSE {min(errors):.2g}", refresh=False)
             bar.update(count - done)
-    return (
-        {key: np.asarray(w, float) for key, w in best.items()},
-        np.array(counts),
-        np.array(errors),
-    )
+    best = {key: np.asarray(value, float) for key, value in best.items()}
+    return best, np.array(counts), np.array(errors)
 
 
 def _optimiser(learning_rate: float, decay: float) -> Any:
@@ -154,8 +152,5 @@ def _update(
     gradient = jax.grad(_loss)(weights, network, layout, windows, noise)
     change, moments = _optimiser(learning_rate, decay).update(gradient, moments, weights)
     weights = optax.apply_updates(weights, change)
-    return (
-        weights,
-        optax.incremental_update(weights, average, AVERAGING / (done + AVERAGING)),
-        moments,
-    )
+    average = optax.incremental_update(weights, average, AVERAGING / (done + AVERAGING))
+    return weights, average, moments

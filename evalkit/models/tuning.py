@@ -15,19 +15,13 @@ from numpy.typing import ArrayLike
 from evalkit.checks import Array, as_series, positive, require_variation, whole
 from evalkit.measures.boundedness import ESCAPE
 from evalkit.measures.errors import rmse
-from evalkit.models.base import FitWarning, Model
+from evalkit.models.base import FitWarning, Model, Settings, validation_start
 from evalkit.progress import progress
 from evalkit.series.memory import memory
 from evalkit.series.neighbours import spread
 
-Settings = dict[str, Any]
-
 MOST_TRIALS = 10_000
 OWN_ORIGINS = 200  # for a model that forecasts from one origin at a time
-
-
-def validation_start(samples: int) -> int:
-    return 4 * samples // 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -66,6 +66,14 @@ class Dataset:
         )
 
 
+def require_dataset(data: object) -> None:
+    if not isinstance(data, Dataset):
+        raise TypeError(
+            f"data must be a Dataset, not a {type(data).__name__}. "
+            "Use benchmark(...) or Dataset(train, test, dt)."
+        )
+
+
 def observe(
     system: System,
     columns: ArrayLike = 0,

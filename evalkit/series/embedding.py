@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evalkit.checks import Array, as_series, require_room, require_variation, whole
-from evalkit.series.memory import memory
+from evalkit.series.memory import memory, roughness
 from evalkit.series.neighbours import nearest, spread
 
 SHORTEST = 30  # samples
@@ -72,13 +72,6 @@ def standardise(y: ArrayLike, at_least: int = SHORTEST) -> Array:
     return (series - np.nanmean(series, axis=0)) / np.nanstd(series, axis=0)
 
 
-def roughness(series: Array) -> float:
-    """The size of white noise on a smooth signal, from fourth differences. Large for a map."""
-    rough = np.abs(np.diff(series, 4, axis=0))
-    rough = rough[~np.isnan(rough)]
-    return float(np.median(rough) / (0.6745 * np.sqrt(70))) if rough.size else 0.0
-
-
 def choose_delay(y: ArrayLike) -> Choice:
     """The first minimum of the mutual information between a sample and a later one.
 
@@ -142,7 +135,7 @@ def choose_dimension(y: ArrayLike, delay: int | None = None) -> Choice:
     """
     series = standardise(y)
     delay = choose_delay(series).value if delay is None else whole(delay, "delay")
-    floor = np.clip(10 * roughness(series), 0.3, 0.5)
+    floor = np.fmax(0.3, np.minimum(10 * roughness(series, 4), 0.5))
     shares: list[float] = []
     for dimension in range(1, MOST_DIMENSIONS + 1):
         times = spread(complete(series, dimension + 1, delay), MOST_POINTS)

@@ -25,11 +25,17 @@ def memory(series: Array) -> float:
     return float(max(2, 1 + below[0] if below.size else len(correlation)))
 
 
+def roughness(series: Array, order: int) -> float:
+    """The size of white noise on a smooth signal, which differences of this `order` remove.
+
+    It is large for a map, and NaN where gaps leave too few differences.
+    """
+    rough = np.abs(np.diff(series, order, axis=0))
+    rough = rough[~np.isnan(rough)]
+    gain = 0.6745 * math.sqrt(math.comb(2 * order, order))
+    return float(np.median(rough) / gain) if rough.size > 10 else math.nan
+
+
 def noise_ceiling(series: Array) -> float:
-    """High-order differences remove a smooth signal, and leave white noise at a known gain."""
-    levels = [1.0]
-    for order in range(1, 13):
-        differences = np.diff(series, order, axis=0)
-        if (known := differences[~np.isnan(differences)]).size > 10:
-            levels.append(1.48 * np.median(abs(known)) / math.comb(2 * order, order) ** 0.5)
-    return max(min(levels), 1e-10)
+    """The most white noise that a standardised series can hold."""
+    return max(float(np.nanmin([1, *(roughness(series, k) for k in range(1, 13))])), 1e-10)

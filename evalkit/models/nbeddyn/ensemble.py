@@ -4,7 +4,8 @@ With half a ring hidden, an extended filter is sure of a wrong state long before
 one. An ensemble stays as wide as the attractor wherever the data cannot narrow it.
 """
 
-from typing import NamedTuple
+import operator
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -20,20 +21,23 @@ WIDEST = 1.1  # standard deviations of the data; stray members would run away be
 
 
 class Analysis(NamedTuple):
-    """The filter's result at each sample."""
+    """The filter's result at one sample."""
 
-    mean: Array  # (time, dim)
-    spread: Array  # (time, dim), standard deviations
-    members: Array  # (time, dim, KEPT), centred on the mean
-    surprise: Array  # (time,), the squared innovation over its expected value
+    mean: jax.Array  # (dim,)
+    spread: jax.Array  # (dim,), standard deviations
+    members: jax.Array  # (dim, KEPT), centred on the mean
+    surprise: jax.Array  # the squared innovation over its expected value
 
 
 def run_ensemble(
-    step: Partial, prior: Array, series: Array, variance: float, first: int
-) -> Analysis:
-    """Filter `series` from the ensemble `prior` (dim, members); keep results from `first` on."""
+    step: Partial, prior: Array, series: Array, variance: float, first: int, *wanted: str
+) -> Any:
+    """Filter `series` from the ensemble `prior` (dim, members).
+
+    Return the `wanted` parts of the `Analysis`, from sample `first` on.
+    """
     update = Partial(_assimilate, step, prior, variance)
-    return Analysis(*scan(update, prior, series, first, chunk=128))
+    return scan(update, prior, series, first, 128, operator.attrgetter(*wanted))
 
 
 def _assimilate(
@@ -60,4 +64,4 @@ def _assimilate(
     ahead = step(mean[:, None] + offsets * jnp.minimum(1 + widen, WIDEST / spread)[:, None])
     members = offsets[:, :KEPT] + (mean - offsets[:, :KEPT].mean(axis=1))[:, None]
     sane = jnp.abs(ahead).max() < 100 * (1 + jnp.nanmax(jnp.append(jnp.abs(row), 0)))
-    return jnp.where(sane, ahead, prior), (mean, spread, members, surprise)
+    return jnp.where(sane, ahead, prior), Analysis(mean, spread, members, surprise)

@@ -34,12 +34,12 @@ def judge(fit: Fit, series: Array, guess: float = 0.01) -> Candidate:
     ode, data = fit.residuals()
     shape = ode.T @ ode / (np.mean(ode**2) * len(ode) + 1e-300) + 0.1 * np.eye(dim)
     share = np.mean(data**2, axis=0) / (np.mean(data**2) + 1e-300) + 0.01
-    level, skip = fit.misfit() ** 2 + 1e-30, min(100, len(series) // 5)
+    level, skip = fit.misfit() ** 2 + 1e-30, _locking(series)
 
     def attempt(ratio: float) -> tuple[float, float, float]:
-        _, _, errors, expected = run_filter(*steps, series, level * ratio * shape, level * share)
-        squares, known = errors[skip:] ** 2, ~np.isnan(series[skip:])
-        excess = float((squares / expected[skip:])[known].mean())
+        filtered = run_filter(*steps, series, level * ratio * shape, level * share, skip)
+        squares, known = filtered.innovations**2, ~np.isnan(series[skip:])
+        excess = float((squares / filtered.variances)[known].mean())
         return np.sqrt(squares[known].mean()), ratio, excess
 
     best = attempt(guess)
@@ -57,10 +57,15 @@ def judge(fit: Fit, series: Array, guess: float = 0.01) -> Candidate:
     return measured(fit, series, level * ratio * shape, level * share, ratio)
 
 
+def _locking(series: Array) -> int:
+    """The first samples, in which the filter is still finding the state."""
+    return min(100, len(series) // 5)
+
+
 def measured(
     fit: Fit, series: Array, ode_noise: Array, data_noise: Array, ratio: float
 ) -> Candidate:
-    steps, n, skip = fit.steps(), series.shape[1], min(100, len(series) // 5)
+    steps, n, skip = fit.steps(), series.shape[1], _locking(series)
     states, _, errors, _ = run_filter(*steps, series, ode_noise, data_noise)
     near = np.sqrt(np.mean(errors[skip:][~np.isnan(series[skip:])] ** 2))
     lead = int(min(np.ceil(max(4 / fit.h, 8)), len(series) // 5))

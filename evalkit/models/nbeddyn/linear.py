@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solve_continuous_lyapunov
 
 from evalkit.checks import Array
+from evalkit.models.least_squares import ridge
 from evalkit.models.nbeddyn import quadratic
 from evalkit.series.memory import fill_gaps
 
@@ -40,9 +41,3 @@ def linear_metric(weights: Array) -> Array:
     dim = len(weights)
     metric = solve_continuous_lyapunov(weights[:, 1 : dim + 1].T, -np.eye(dim))
     return (metric + metric.T) * dim / (2 * np.trace(metric))
-
-
-def ridge(inputs: Array, targets: Array, penalty: float = 1e-6) -> Array:
-    """Ridge regression on standardised inputs, with a `penalty` for each sample."""
-    gram = inputs.T @ inputs + penalty * len(inputs) * np.eye(inputs.shape[1])
-    return np.linalg.solve(gram, inputs.T @ targets)

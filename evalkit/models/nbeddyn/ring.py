@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,7 +12,7 @@ from evalkit.checks import Array
 from evalkit.dynamics.engine import identity, rollout
 from evalkit.models.base import Learned
 from evalkit.models.nbeddyn import rule as rules
-from evalkit.models.nbeddyn.ensemble import KEPT, MEMBERS, Analysis, run_ensemble
+from evalkit.models.nbeddyn.ensemble import KEPT, MEMBERS, run_ensemble
 from evalkit.progress import progress
 from evalkit.series.memory import fill_gaps, memory, noise_ceiling
 
@@ -58,7 +59,8 @@ class Ring:
             }
             bar.update()
             recent = series[-CHECKED:]
-            analysis = _filter(learned, recent, min(LOCKING, len(recent) * 3 // 4))
+            first = min(LOCKING, len(recent) * 3 // 4)
+            states, surprise = self._filter(learned, recent, first, "mean", "surprise")
 
         unexplained, warning = misfit / np.sqrt(np.mean(rates**2)), ""
         if unexplained > 0.7 or (unexplained > 1e-3 and noise > 3 * noise_ceiling(series)):
@@ -66,24 +68,28 @@ class Ring:
                 f"The fit is poor: the best local rule misses {unexplained:.1%} of the rates of "
                 "change. Check that the columns are neighbouring sites in order, or raise `reach`."
             )
-        elif not analysis.surprise.mean() < 2:  # a wrong ring loses the data in bursts
+        elif not surprise.mean() < 2:  # a wrong ring loses the data in bursts
             warning = (
                 "The fit is poor: the rule holds between observed sites, but no state of the whole "
                 "ring follows the data. Check `dim`, or pass a longer series."
             )
-        return learned | {"warning": warning, "start": analysis.mean[-1]}
+        return learned | {"warning": warning, "start": states[-1]}
 
     def step(self, learned: Learned) -> Partial:
         return _step(learned["rule"], learned["h"], learned["substeps"])
 
     def estimate(self, learned: Learned, series: Array, first: int) -> tuple[Array, Array]:
-        return _filter(learned, series, first)[:2]
+        return self._filter(learned, series, first, "mean", "spread")
 
     def launch(self, learned: Learned, series: Array, first: int) -> tuple[Partial, Partial, Array]:
         """Forecast with an ensemble and read out its mean, which hedges where one run is lost."""
-        members = _filter(learned, series, first).members
+        members = self._filter(learned, series, first, "members")
         step = Partial(_step_members, self.step(learned))
         return step, Partial(_mean_of_members), members.reshape(len(members), -1)
+
+    def _filter(self, learned: Learned, series: Array, first: int, *wanted: str) -> Any:
+        variance = float(learned["data_noise"])
+        return run_ensemble(self.step(learned), learned["prior"], series, variance, first, *wanted)
 
     def _substeps(self, rule: Array, h: float, series: Array, noise: float) -> int:
         """The fewest that keep the integrator's error well below the noise."""
@@ -106,11 +112,6 @@ class Ring:
 
 def _step(rule: Array, h: float, substeps: int) -> Partial:
     return Partial(rules.step, rule, float(h), int(substeps))
-
-
-def _filter(learned: Learned, series: Array, first: int) -> Analysis:
-    step = _step(learned["rule"], learned["h"], learned["substeps"])
-    return run_ensemble(step, learned["prior"], series, float(learned["data_noise"]), first)
 
 
 def _step_members(step: Partial, members: jax.Array) -> jax.Array:

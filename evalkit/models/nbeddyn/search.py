@@ -8,10 +8,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from evalkit.checks import Array
+from evalkit.models.least_squares import ridge
 from evalkit.models.nbeddyn import quadratic, starts, trapping
 from evalkit.models.nbeddyn.judging import Candidate, judge, measured
 from evalkit.models.nbeddyn.kalman import run_filter
-from evalkit.models.nbeddyn.linear import linear_fit, ridge
+from evalkit.models.nbeddyn.linear import linear_fit
 from evalkit.models.nbeddyn.smoother import Fit, fewest_substeps, refine
 from evalkit.series.memory import fill_gaps, memory, noise_ceiling
 
@@ -127,10 +128,8 @@ def _linear(series: Array, dim: int, h: float) -> Candidate:
     fit = Fit(
         series[: len(states)], h, 1.0, 2 * fewest_substeps(h), weights, states, converged=True
     )
-    n = series.shape[1]
-    return measured(
-        fit, series, noise + 1e-12 * np.eye(dim), 1e-3 * noise.diagonal()[:n] + 1e-12, 1e3
-    )
+    data_noise = 1e-3 * noise.diagonal()[: series.shape[1]] + 1e-12
+    return measured(fit, series, noise + 1e-12 * np.eye(dim), data_noise, 1e3)
 
 
 def _polish(fit: Fit, iterations: int) -> Fit:
