@@ -78,6 +78,18 @@ def test_bad_training_input_leaves_the_model_as_it_was(model, series, dt, words)
     assert model.learned is before
 
 
+def test_an_interrupt_at_the_end_of_a_fit_leaves_the_model_as_it_was(noisy, monkeypatch):
+    def interrupted(*arguments):
+        raise KeyboardInterrupt
+
+    model = ek.AutoRegression().fit(noisy.train)
+    before = model.learned
+    monkeypatch.setattr(ek.AutoRegression, "_track", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(noisy.test)
+    assert model.learned is before
+
+
 def test_bad_forecast_input(model, noisy):
     with pytest.raises(ek.NotFittedError, match="fit"):
         fresh(model).forecast(noisy.train, 3)

@@ -25,9 +25,9 @@ def test_rows_hold_the_newest_sample_first(dimension, delay, variables):
 
 
 @quick
-@given(st.integers(0, 1000), st.integers(0, 60))
-def test_neighbours_match_a_full_search(seed, exclusion):
-    points, times = np.random.default_rng(seed).normal(size=(80, 2)).cumsum(0), np.arange(80)
+@given(st.integers(0, 1000), st.integers(0, 60), st.sampled_from([2, 20]))
+def test_neighbours_match_a_full_search(seed, exclusion, width):
+    points, times = np.random.default_rng(seed).normal(size=(80, width)).cumsum(0), np.arange(80)
     apart = np.linalg.norm(points[:, None] - points, axis=2)
     apart[np.abs(times[:, None] - times) <= exclusion] = np.inf
     np.testing.assert_allclose(nearest(points, times, times, exclusion)[0], apart.min(axis=1))

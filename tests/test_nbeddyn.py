@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit.models.nbeddyn import quadratic, trapping
+from evalkit.models.nbeddyn import flow, quadratic, trapping
 
 
 def errors(model, data, leads=(1, 4, 50, 100)):
@@ -87,7 +87,7 @@ def test_the_integrator_respects_the_certificate(noisy_model, noisy):
 def test_any_parameters_give_a_bounded_ode(seed, dim):
     parameters = np.random.default_rng(seed).standard_normal(len(trapping.first_guess(dim)))
     for equivalent in (parameters, trapping.recenter(parameters, dim)):
-        weights = trapping._linearise(parameters, dim=dim)[0].reshape(dim, -1)
+        weights = trapping._linearise(parameters, np.zeros(dim))[0].reshape(dim, -1)
         assert trapping.certify(weights, *trapping.metric_and_center(equivalent, dim)).holds
 
 
@@ -114,6 +114,40 @@ def test_a_fit_cut_short_says_so(clean):
 def test_pure_noise_is_a_poor_fit():
     with pytest.warns(ek.FitWarning, match="poor"):
         ek.NbedDyn(starts=2).fit(np.random.default_rng(0).standard_normal(400))
+
+
+def test_too_few_latents_are_a_poor_fit(noisy):
+    with pytest.warns(ek.FitWarning, match="poor"):
+        ek.NbedDyn(dim=2, starts=2).fit(noisy.train)
+
+
+def test_latents_that_an_exact_fit_does_not_need_die_out(clean, tmp_path):
+    ek.NbedDyn(dim=5).fit(clean.train, dt=clean.dt).save(tmp_path / "model")
+    model = ek.load_model(tmp_path / "model")
+    assert errors(model, clean)[-1] < 1e-6 and not model.fit_warning and model.certificate().holds
+    assert abs(model.simulate(np.full(5, 1e3), 500)[-1, 3:]).max() < 1e-12
+    assert ek.lyapunov_spectrum(model).kaplan_yorke == pytest.approx(2.06, abs=0.01)
+
+
+def test_a_long_series_is_searched_in_part_and_fitted_whole():
+    system = ek.Lorenz63(substeps=4)
+    x = system.simulate(system.start, 31_000)[:, :1]
+    seen = x + 0.08 * np.random.default_rng(0).standard_normal(x.shape)
+    seen[3000:14_000] = np.nan
+    model = ek.NbedDyn(starts=2).fit(seen[:30_000])
+    assert ek.rmse(x[30_000:], model.forecast_each(seen[:-1], 29_999, 1)[:, 0]) < 0.02
+
+
+@given(st.integers(0, 10_000), st.integers(1, 3))
+def test_the_jacobians_of_a_step_agree_with_differences(seed, count):
+    rng = np.random.default_rng(seed)
+    (weights, nudge), (states, push) = rng.random((2, 3, 10)), rng.standard_normal((2, 5, 3))
+    by_weight, by_state = flow.slopes(weights, states, 0.05, count)
+    up, down = (
+        flow.advanced(weights + e * nudge, states + e * push, 0.05, count) for e in (1e-6, -1e-6)
+    )
+    change = by_weight @ nudge.ravel() + np.matvec(by_state, push)
+    np.testing.assert_allclose((up - down) / 2e-6, change, atol=1e-7)
 
 
 def test_a_short_history_is_enough_for_clean_data(clean_model, clean):
