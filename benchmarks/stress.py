@@ -36,6 +36,7 @@ def cases() -> dict[str, tuple[np.ndarray, int]]:
     }
     return lengths | {
         "gaps": (gappy, 3),
+        "long-gap": (np.where(abs(np.arange(5000) - 1500) < 1000, np.nan, x[:5000]), 3),
         "every-5th": (x[:20_000:5], 3),
         "every-10th": (x[:20_000:10], 3),
         "every-20th": (x[:40_000:20], 3),

@@ -129,6 +129,13 @@ def test_latents_that_an_exact_fit_does_not_need_die_out(clean, tmp_path):
     assert ek.lyapunov_spectrum(model).kaplan_yorke == pytest.approx(2.06, abs=0.01)
 
 
+def test_long_gaps_cost_no_accuracy(clean):
+    train = clean.train.copy()
+    train[:700] = train[1500:2500] = train[3000:3150] = np.nan
+    model = ek.NbedDyn().fit(train, dt=clean.dt)
+    assert errors(model, clean)[-1] < 1e-6 and not model.fit_warning
+
+
 def test_a_long_series_is_searched_in_part_and_fitted_whole():
     system = ek.Lorenz63(substeps=4)
     x = system.simulate(system.start, 31_000)[:, :1]

@@ -9,16 +9,27 @@ from evalkit.checks import Array
 
 def fill_gaps(series: Array) -> Array:
     """Interpolate across gaps. For time scales and first guesses only, never as data."""
-    time = np.arange(len(series))
-    return np.column_stack([np.interp(time, time[y == y], y[y == y]) for y in series.T])
+    time, filled = np.arange(len(series)), np.nan_to_num(series)
+    for column, known in zip(filled.T, ~np.isnan(series.T), strict=True):
+        if known.any() and not known.all():
+            column[:] = np.interp(time, time[known], column[known])
+    return filled
+
+
+def gap_lengths(series: Array) -> Array:
+    """For each sample, the length of the run of wholly missing samples that it is in, or 0."""
+    missing = np.isnan(series).all(axis=1)
+    runs = np.cumsum(~missing)
+    return missing * np.bincount(runs, missing)[runs]
 
 
 def memory(series: Array) -> float:
     """The lag, in samples, at which the autocorrelation has fallen to half its value at lag 1.
 
-    Starting from lag 1 leaves white noise out of it.
+    Starting from lag 1 leaves white noise out of it. Long gaps are cut out, since a line drawn
+    across one would pass for slow motion.
     """
-    y = fill_gaps(series)
+    y = fill_gaps(series)[gap_lengths(series) <= 20]
     power = np.abs(np.fft.rfft(y - y.mean(axis=0), 2 * len(y), axis=0)) ** 2
     correlation = np.fft.irfft(power.sum(axis=1))[1 : len(y) // 20 + 2]
     below = np.flatnonzero(correlation < correlation[0] / 2)

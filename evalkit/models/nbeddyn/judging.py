@@ -11,7 +11,7 @@ from jax.tree_util import Partial
 from evalkit.checks import Array
 from evalkit.dynamics.engine import identity, rollout
 from evalkit.models.nbeddyn.kalman import run_filter
-from evalkit.models.nbeddyn.smoother import Fit
+from evalkit.models.nbeddyn.smoother import Fit, in_long_gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +34,12 @@ def judge(fit: Fit, series: Array, guess: float = 0.01) -> Candidate:
     ode, data = fit.residuals()
     shape = ode.T @ ode / (np.mean(ode**2) * len(ode) + 1e-300) + 0.1 * np.eye(dim)
     share = np.mean(data**2, axis=0) / (np.mean(data**2) + 1e-300) + 0.01
-    level, skip = fit.misfit() ** 2 + 1e-30, _locking(series)
+    level, scored = fit.misfit() ** 2 + 1e-30, ~np.isnan(series) & _locked(series, fit.h)[:, None]
 
     def attempt(ratio: float) -> tuple[float, float, float]:
-        filtered = run_filter(*steps, series, level * ratio * shape, level * share, skip)
-        squares, known = filtered.innovations**2, ~np.isnan(series[skip:])
-        excess = float((squares / filtered.variances)[known].mean())
-        return np.sqrt(squares[known].mean()), ratio, excess
+        filtered = run_filter(*steps, series, level * ratio * shape, level * share)
+        squares = filtered.innovations[scored] ** 2
+        return np.sqrt(squares.mean()), ratio, float(np.mean(squares / filtered.variances[scored]))
 
     best = attempt(guess)
     for factor in (0.1, 10):
@@ -57,19 +56,24 @@ def judge(fit: Fit, series: Array, guess: float = 0.01) -> Candidate:
     return measured(fit, series, level * ratio * shape, level * share, ratio)
 
 
-def _locking(series: Array) -> int:
-    """The first samples, in which the filter is still finding the state."""
-    return min(100, len(series) // 5)
+def _locked(series: Array, h: float) -> Array:
+    """Mark the samples at which the filter has had time to find the state."""
+    time = np.arange(len(series))
+    since = time - np.maximum.accumulate(np.where(in_long_gap(series, h), time + 1, 0))
+    return since >= min(100, since.max() // 5)
 
 
 def measured(
     fit: Fit, series: Array, ode_noise: Array, data_noise: Array, ratio: float
 ) -> Candidate:
-    steps, n, skip = fit.steps(), series.shape[1], _locking(series)
+    steps, n, locked = fit.steps(), series.shape[1], _locked(series, fit.h)
+    scored = ~np.isnan(series) & locked[:, None]
     states, _, errors, _ = run_filter(*steps, series, ode_noise, data_noise)
-    near = np.sqrt(np.mean(errors[skip:][~np.isnan(series[skip:])] ** 2))
+    near = np.sqrt(np.mean(errors[scored] ** 2))
     lead = int(min(np.ceil(max(4 / fit.h, 8)), len(series) // 5))
-    origins = np.linspace(skip, len(series) - lead - 1, 256).astype(int)
+    usable = np.flatnonzero(locked[:-lead] & scored[lead:].any(axis=1))
+    usable = usable if usable.size else np.arange(len(series) - lead)
+    origins = usable[np.linspace(0, len(usable) - 1, 256).astype(int)]
     ahead = rollout(steps[0], Partial(identity), states[origins], lead)[:, -1, :n]
     truth = series[origins + lead]
     far = np.abs(ahead - truth)[~np.isnan(truth)].mean()  # a square would let one origin decide

@@ -37,12 +37,12 @@ class Search:
         """The best fit in `dim` variables, or in fewer if those are enough for an exact one."""
         lag = memory(series)
         h, stride = 2 / lag, max(1, min(int(lag / 10), len(series) // 500))
-        part = series[_liveliest(series, SEARCHED * stride)]
+        part = _liveliest(series, SEARCHED * stride)
         # Spare latents have nothing to settle on, and keep a fit from ever becoming exact.
         smaller = range(max(3, series.shape[1]), dim) if noise_ceiling(part) < 1e-6 else ()
         for size in [*smaller, dim]:
             self.bar.reset()
-            candidates = self._starts(part[::stride], size, h * stride)
+            candidates = self._starts(_thinned(part, stride), size, h * stride)
             if size == dim or _nearly_exact(candidates[0].fit):
                 best = self._finish(candidates, part, stride, h)
                 if best.errors[0] < EXACT:
@@ -53,14 +53,14 @@ class Search:
 
     def _starts(self, thinned: Array, dim: int, h: float) -> list[Candidate]:
         """Brief fits from each start, the best first."""
-        window, candidates = _liveliest(thinned, WINDOW), list[Candidate]()
+        window, candidates = _window(thinned, WINDOW), list[Candidate]()
         guesses = starts.guesses(thinned, dim, 2 / h, self.rng)
         for turn, states in enumerate(itertools.islice(guesses, self.tries)):
             # The bound removes flat valleys, so it also makes good starts for an unconstrained fit.
             bound = self.bounded or turn in (0, 3)
             fit = _begin(thinned[window], states[window], h, bound, self.iterations)
             if not candidates or fit.misfit() < 3 * min(c.fit.misfit() for c in candidates):
-                candidates.append(judge(fit, thinned[: 2 * WINDOW]))
+                candidates.append(judge(fit, _liveliest(thinned, 2 * WINDOW)))
             self.bar.update()
             if _nearly_exact(fit):
                 break
@@ -74,7 +74,7 @@ class Search:
             fit = _polish(start.fit, self.iterations * (3 if exact else 1))
             if not exact and start.ratio >= 1e-2:  # where the ODE errs, trust the data more
                 start = self._choose_trust(
-                    replace(start, fit=fit), series[::stride][: 2 * WINDOW], [3]
+                    replace(start, fit=fit), _liveliest(_thinned(series, stride), 2 * WINDOW), [3]
                 )
                 fit = start.fit
             fit = self._refit(fit, start, series, h)
@@ -142,7 +142,16 @@ def _polish(fit: Fit, iterations: int) -> Fit:
     return refine(fit, iterations)
 
 
-def _liveliest(series: Array, length: int) -> slice:
+def _thinned(series: Array, stride: int) -> Array:
+    """Every `stride`-th sample, out of step with any regular gaps."""
+    return max((series[k::stride] for k in range(stride)), key=lambda part: np.sum(part == part))
+
+
+def _liveliest(series: Array, length: int) -> Array:
+    return series[_window(series, length)]
+
+
+def _window(series: Array, length: int) -> slice:
     """The stretch with most variation, which is likeliest to cover the attractor."""
     windows = [slice(t, t + length) for t in range(0, max(1, len(series) - length), length // 4)]
     filled, known = fill_gaps(series), ~np.isnan(series)

@@ -7,6 +7,7 @@ banded Cholesky factor, and the cost is linear in the length of the series.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from jax.tree_util import Partial
@@ -14,8 +15,10 @@ from scipy.linalg import cho_solve_banded, cholesky_banded
 
 from evalkit.checks import Array
 from evalkit.models.nbeddyn import flow, quadratic, trapping
+from evalkit.series.memory import gap_lengths
 
 LONGEST_STEP = 0.25  # of one RK4 step in the Jacobians
+LONGEST_GAP = 6.0  # that the ODE bridges; across a longer one, chaos leaves no clue to the states
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +37,17 @@ class Fit:
     def steps(self) -> tuple[Partial, Partial]:
         return steps(self.weights, self.h, self.substeps)
 
+    @cached_property
+    def linked(self) -> Array:
+        """(time - 1, 1): whether each step counts. Those into and out of a long gap do not."""
+        lost = in_long_gap(self.observed, self.h)
+        return ~(lost[:-1] | lost[1:])[:, None]
+
     def residuals(self) -> tuple[Array, Array]:
         """Return the ODE's misfit (time - 1, dim) and the weighted data misfit (time, n)."""
         misfit = self.states[:, : self.observed.shape[1]] - self.observed
         data = np.where(np.isnan(self.observed), 0, self.trust * misfit)
-        return self.advanced(self.substeps) - self.states[1:], data
+        return np.where(self.linked, self.advanced(self.substeps) - self.states[1:], 0), data
 
     def advanced(self, substeps: int) -> Array:
         """Every state but the last, one sample later."""
@@ -55,6 +64,10 @@ class Fit:
     def misfit(self) -> float:
         """The root mean square of all residuals, in the units of the observations."""
         return float(np.sqrt(_cost(self.residuals()) / self.observed.size) / self.trust)
+
+
+def in_long_gap(series: Array, h: float) -> Array:
+    return h * gap_lengths(series) > max(LONGEST_GAP, 4 * h)
 
 
 def fewest_substeps(h: float) -> int:
@@ -108,12 +121,14 @@ class _Linearised:
         # Jacobians may be rougher than residuals, but near an exact fit rough ones slow it down.
         count = max(fewest_substeps(fit.h), fit.substeps // 8)
         self.by_weight, self.by_state = flow.slopes(fit.weights, fit.states[:-1], fit.h, count)
+        self.cut = np.flatnonzero(~fit.linked)
+        self.by_weight[self.cut] = self.by_state[self.cut] = 0
         self.trust = fit.trust * ~np.isnan(fit.observed)
 
         # Block column t holds the diagonal block, the block below it, and zeros to shear into.
         blocks = np.zeros((time, 3 * dim, dim))
         blocks[:-1, :dim] = self.by_state.mT @ self.by_state
-        blocks[1:, :dim] += np.eye(dim)
+        blocks[1:, :dim] += fit.linked[..., None] * np.eye(dim)
         blocks[:, range(n), range(n)] += self.trust**2
         blocks[:-1, dim : 2 * dim] = -self.by_state
         column = np.arange(dim)[:, None]
@@ -146,7 +161,9 @@ class _Linearised:
         # How the best states move with the weights, and what then remains of each residual.
         # Squaring these is the Schur complement, without its cancellation.
         follow = self._solve(factor, self.by_weight)
-        ode = (self.by_weight - self.by_state @ follow[:-1] + follow[1:]).reshape(-1, size)
+        ode = self.by_weight - self.by_state @ follow[:-1] + follow[1:]
+        ode[self.cut] = 0
+        ode = ode.reshape(-1, size)
         data = (-self.trust[..., None] * follow[:, :n]).reshape(-1, size)
         moves = follow.reshape(-1, size)
         curvature = ode.T @ ode + data.T @ data + ridge * moves.T @ moves
