@@ -37,7 +37,7 @@ def run_report(settings: Settings, *, progress: bool = True) -> dict[str, str]:
             progress_bar=progress,
             execution_timeout=CELL_SECONDS,
             kernel_manager_class=OwnKernel,
-            extra_arguments=["--IPKernelApp.log_level=ERROR"],
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
         raise ValueError(f"The report failed with {error.ename}: {error.evalue}") from None
