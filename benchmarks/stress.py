@@ -47,6 +47,8 @@ def cases() -> dict[str, tuple[np.ndarray, int]]:
         **{f"dim-{dim}": (x[:5000], dim) for dim in (1, 2, 4, 5, 8)},
         **{f"noisy-dim-{dim}": (noisy[:5000], dim) for dim in (2, 4, 5, 8)},
         "noisier-dim-2": ((x + 0.05 * x.std() * noise)[:5000], 2),
+        "rounded-dim-5": (x[:5000].round(4), 5),
+        "float32-dim-5": (np.float32(x[:5000]), 5),
         "periodic": (np.sin(t / 9), 3),
         "two-tones": (np.sin(t / 9) + np.sin(t / 4), 3),
         "line": (t / 100, 3),

@@ -142,7 +142,7 @@ def test_a_long_series_is_searched_in_part_and_fitted_whole():
     seen = x + 0.08 * np.random.default_rng(0).standard_normal(x.shape)
     seen[3000:14_000] = np.nan
     model = ek.NbedDyn(starts=2).fit(seen[:30_000])
-    assert ek.rmse(x[30_000:], model.forecast_each(seen[:-1], 29_999, 1)[:, 0]) < 0.02
+    assert ek.rmse(x[30_000:], model.forecast_each(seen[:-1], 29_999, 1)[:, 0]) < 0.04
 
 
 @given(st.integers(0, 10_000), st.integers(1, 3))

@@ -13,7 +13,7 @@ from evalkit.models.nbeddyn import quadratic, smoother, trapping
 from evalkit.models.nbeddyn.judging import Candidate
 from evalkit.models.nbeddyn.kalman import run_filter
 from evalkit.models.nbeddyn.linear import linear_metric
-from evalkit.models.nbeddyn.search import EXACT, FINALISTS, Search
+from evalkit.models.nbeddyn.search import FINALISTS, Search
 from evalkit.progress import progress
 from evalkit.series.memory import noise_ceiling
 
@@ -31,11 +31,10 @@ class Dense:
     def learn(self, series: Array, rng: np.random.Generator, show: bool) -> Learned:
         _check_size(series, self.dim)
         with progress("Fitting NbedDyn", self.starts + FINALISTS + 1, show) as bar:
-            best = Search(self.bounded, self.starts, self.iterations, rng, bar).run(
-                series, self.dim
-            )
+            search = Search(self.bounded, self.starts, self.iterations, rng, bar)
+            best = search.run(series, self.dim)
         fit, dim = best.fit, len(best.fit.weights)
-        converged = fit.converged or best.errors[0] < EXACT  # even if it was still creeping
+        converged = fit.converged or best.errors[0] < 1e-9  # even if it was still creeping
         metric, center, spare = np.eye(dim), np.zeros(dim), self.dim - dim
         if fit.parameters is not None:
             metric, center = trapping.metric_and_center(fit.parameters, dim)
@@ -87,10 +86,8 @@ def _check_size(series: Array, dim: int) -> None:
             f"The series is too long: with dim={dim}, the limit is "
             f"{MOST_ENTRIES // (dim * weights):,} samples. Pass a part of it, or lower dim."
         )
-    known, needed = (
-        int((~np.isnan(series)).sum(axis=0).min()),
-        max(50, 2 * weights // series.shape[1]),
-    )
+    known = int((~np.isnan(series)).sum(axis=0).min())
+    needed = max(50, 2 * weights // series.shape[1])
     if known < needed:
         raise ValueError(
             f"The training series is too short: it has {known} samples, and the {weights} "

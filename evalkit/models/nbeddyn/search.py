@@ -19,7 +19,7 @@ from evalkit.series.memory import fill_gaps, memory, noise_ceiling
 WINDOW = 1024  # samples that a start is tried on
 SEARCHED = 8192  # samples on which the rest is decided; only the last stage sees more
 FINALISTS = 2
-EXACT = 1e-9  # a one-step error, in standard deviations, that leaves nothing to gain
+EXACT = 1e-5  # standard deviations; a smaller error at the longer lead leaves nothing to gain
 MORE_SUBSTEPS, MOST_SUBSTEPS = 32, 256
 
 
@@ -34,19 +34,29 @@ class Search:
     bar: Any
 
     def run(self, series: Array, dim: int) -> Candidate:
-        """The best fit in `dim` variables, or in fewer if those are enough for an exact one."""
-        lag = memory(series)
+        """The best fit in up to `dim` variables.
+
+        Latents that the data do not need have nothing to settle on, and make a fit slow and poor.
+        So they are added one by one, and each has to earn its place.
+        """
+        lag, n = memory(series), series.shape[1]
         h, stride = 2 / lag, max(1, min(int(lag / 10), len(series) // 500))
         part = _liveliest(series, SEARCHED * stride)
-        # Spare latents have nothing to settle on, and keep a fit from ever becoming exact.
-        smaller = range(max(3, series.shape[1]), dim) if noise_ceiling(part) < 1e-6 else ()
-        for size in [*smaller, dim]:
+        noise, thinned = noise_ceiling(part), _thinned(part, stride)
+
+        def fitted(size: int) -> Candidate:
             self.bar.reset()
-            candidates = self._starts(_thinned(part, stride), size, h * stride)
-            if size == dim or _nearly_exact(candidates[0].fit):
-                best = self._finish(candidates, part, stride, h)
-                if best.errors[0] < EXACT:
-                    break
+            return self._finish(self._starts(thinned, size, h * stride), part, stride, h)
+
+        fewest = min(dim, max(3, n) if noise < EXACT else n + 2)
+        best = fitted(fewest)
+        for size in range(fewest + 1, dim + 1):
+            if best.errors[1] < EXACT:
+                break
+            if (larger := fitted(size)).score < best.score - 0.05:
+                best = larger
+            elif best.errors[0] < 1.2 * noise:
+                break
         if len(part) < len(series):
             best = judge(self._refit(best.fit, best, series, h), series, best.ratio)
         return min(best, _linear(series, dim, h), key=lambda c: c.score)
