@@ -13,7 +13,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental.scheduling_groups import xla_metadata_call
 
 MARKING = jax.__version_info__ < (0, 11)
 SMALL = 2000  # numbers in a loop's parameters and state; larger ones gain from library kernels
@@ -43,6 +42,8 @@ def compiled_loop(loop: Callable[..., Any]) -> Callable[[Any], Callable[..., Any
     traced = jax.jit(loop)
 
     def marked(*args: Any) -> Any:
+        from jax.experimental.scheduling_groups import xla_metadata_call  # not in every JAX
+
         if NEEDS_LIBRARY.search(traced.lower(*jax.eval_shape(lambda: args)).as_text()):
             return traced(*args)
         # XLA aborts if a kernel has an argument that it never uses, so each is handed back.

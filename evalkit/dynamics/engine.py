@@ -51,12 +51,11 @@ def rollout(step: Partial, readout: Partial, starts: Array, steps: int) -> Array
     """Step each of `starts` (runs, dim), and return the read-outs (runs, steps, variables)."""
     width = min(len(starts), 32 if starts.shape[1] < 1000 else 1)  # or they would spill the cache
     update, result = Partial(_step_each, step, readout), None
+    no_input, chunk = np.broadcast_to(0.0, steps), 128 if width > 1 else 2048
     for first in range(0, len(starts), width):
         runs = min(width, len(starts) - first)
         states = pad(starts[first : first + runs], width)
-        for done, rows in _chunks(
-            update, states, np.broadcast_to(0.0, steps), 128 if width > 1 else 2048
-        ):
+        for done, rows in _chunks(update, states, no_input, chunk):
             if result is None:
                 result = _allocate(len(starts), steps, rows.shape[-1])
             result[first : first + runs, done : done + len(rows)] = rows[:, :runs].swapaxes(0, 1)
