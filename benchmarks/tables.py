@@ -29,7 +29,7 @@ class Climatology:
 
 def show(title: str, models: dict, data: ek.Dataset, **options: object) -> None:
     table = ek.compare(models, data, **options)
-    runs = table.long_run()[["λ1 tangent", "bounded, far", "on attractor", "fit (s)"]]
+    runs = table.long_run()[["λ1 tangent", "bounded, far", "on attractor"]]
     text: pd.DataFrame = table.accuracy(intervals=False).join(runs).reset_index()
     rows = [text.columns, ["---"] * text.shape[1], *text.to_numpy()]
     print(title, *(f"| {' | '.join(row)} |" for row in rows), sep="\n")

@@ -55,6 +55,7 @@ def main(argv=None):
     if unknown := chosen.difference(*NAMES.values()):
         parser.error(f"no case or group is named {', '.join(sorted(unknown))}; see --help")
 
+    os.environ["EVALKIT_PROGRESS"] = "0"
     began, failures = time.monotonic(), 0
     print(f"# Speed and memory\n\n{machine()}.\n\n{KEY}")
     for group, (unit, *cases) in GROUPS.items():

@@ -3,7 +3,7 @@
 The latents at every training sample and a linear-quadratic ODE are learned together, by full-batch
 Adam on the error of one RK4 step, with boundedness as two penalties. Like the authors' code it
 works in float32 and in the data's units, from random latents and a learning rate of 0.1. The decay
-of that rate is our choice. The whole loop is compiled.
+of that rate is our choice. The whole loop is compiled. A ring has evalkit's shared local rule.
 """
 
 import jax
@@ -12,13 +12,17 @@ import numpy as np
 import optax
 
 from benchmarks.speed.common import DT, training_error
+from evalkit.dynamics.integrate import rk4
+from evalkit.models.nbeddyn import rule
 
-EPOCHS, DIM = 20_000, 3
+EPOCHS, DIM, SITES, WIDTH = 20_000, 3, 40, 5
 ENERGY, DAMPING = 100.0, 1000.0  # the weights of the penalties
 
 
 def field(p, u):
-    """du/dt for states (DIM, time). Written term by term, it compiles to much faster code."""
+    """du/dt for states (dim, time). Written term by term, it compiles to much faster code."""
+    if "rule" in p:
+        return rule.field(p["rule"], u)
     rate = p["c"][:, None]
     for j in range(DIM):
         rate += p["A"][:, j, None] * u[j]
@@ -29,18 +33,20 @@ def field(p, u):
 
 def step_errors(p, x):
     u = jnp.concatenate([x, p["latents"]])
-    now = u[:, :-1]
-    k1 = field(p, now)
-    k2 = field(p, now + DT / 2 * k1)
-    k3 = field(p, now + DT / 2 * k2)
-    k4 = field(p, now + DT * k3)
-    return now + DT / 6 * (k1 + 2 * k2 + 2 * k3 + k4) - u[:, 1:]
+    return rk4(lambda v: field(p, v), u[:, :-1], DT) - u[:, 1:]
+
+
+def leak_and_jacobian(p):
+    """What is 0 if the quadratic terms keep the energy, and the Jacobian at the centre."""
+    if "rule" in p:
+        jacobian = jax.jacfwd(field, 1)(p, jnp.full(SITES, p["m"]))
+        return rule._energy_laws(WIDTH) @ p["rule"], jacobian
+    twice = p["Q"] + p["Q"].swapaxes(1, 2)
+    return twice + twice.transpose(1, 2, 0) + twice.transpose(2, 0, 1), p["A"] + twice @ p["m"]
 
 
 def loss(p, x):
-    twice = p["Q"] + p["Q"].swapaxes(1, 2)
-    leak = twice + twice.transpose(1, 2, 0) + twice.transpose(2, 0, 1)  # 0 if Q keeps the energy
-    shifted = p["A"] + twice @ p["m"]
+    leak, shifted = leak_and_jacobian(p)
     growth = jax.nn.relu(jnp.linalg.eigvalsh((shifted + shifted.T) / 2))  # 0 if all is damped
     penalties = ENERGY * jnp.sum(leak**2) + DAMPING * jnp.sum(growth / (1 + growth))
     return jnp.sum(step_errors(p, x) ** 2) + penalties
@@ -62,6 +68,8 @@ def fit(model, train):
     rng, x = np.random.default_rng(0), train.T
     shapes = {"c": (DIM,), "A": (DIM, DIM), "Q": (DIM, DIM, DIM), "m": (DIM,)}
     start = {name: rng.uniform(-1, 1, shape) / DIM**0.5 for name, shape in shapes.items()}
-    start["latents"] = rng.uniform(size=(DIM - len(x), len(train)))
+    if model == "ring":
+        start = {"rule": rng.uniform(-0.1, 0.1, 21), "m": 0.0}
+    start["latents"] = rng.uniform(size=((SITES if model == "ring" else DIM) - len(x), len(train)))
     p = jax.block_until_ready(descend(start, x))
     return lambda: training_error(train, train[1:] + np.asarray(step_errors(p, x))[: len(x)].T)

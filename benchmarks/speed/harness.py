@@ -14,7 +14,7 @@ import psutil
 from benchmarks.speed.worker import cold_and_warm
 
 ROOT = Path(__file__).parents[2]
-SECONDS = 300
+SECONDS = 600
 MIB = min(8192, psutil.virtual_memory().total // 2**21)
 
 
