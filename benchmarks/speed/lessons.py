@@ -10,20 +10,18 @@ COLUMNS = ["Run All", "kernel MiB", "moves", "first", "median", "worst", "worst 
 
 def run_all(path):
     import nbformat
-    from jupyter_client import AsyncKernelManager
-    from jupyter_client.kernelspec import KernelSpecManager
     from nbclient import NotebookClient
+
+    from evalkit.report.runner import OwnKernel
 
     notebook, starts = nbformat.read(path, as_version=4), []
     notebook.cells.append(nbformat.v4.new_code_cell(PROBE))
-    # With no folders to search, the kernel is this interpreter.
-    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     client = NotebookClient(
         notebook,
-        manager,
+        kernel_manager_class=OwnKernel,
         store_widget_state=False,
         on_cell_start=lambda **_: starts.append(time.perf_counter()),
     )
     began = time.perf_counter()
-    client.execute(cleanup_kc=True)
+    client.execute()
     return {"cells": [starts[-1] - began, *json.loads(Path("probe.json").read_text())]}
