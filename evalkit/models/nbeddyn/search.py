@@ -64,13 +64,14 @@ class Search:
     def _starts(self, thinned: Array, dim: int, h: float) -> list[Candidate]:
         """Brief fits from each start, the best first."""
         window, candidates = _window(thinned, WINDOW), list[Candidate]()
+        judged_on = _liveliest(thinned, 2 * WINDOW)
         guesses = starts.guesses(thinned, dim, 2 / h, self.rng)
         for turn, states in enumerate(itertools.islice(guesses, self.tries)):
             # The bound removes flat valleys, so it also makes good starts for an unconstrained fit.
             bound = self.bounded or turn in (0, 3)
             fit = _begin(thinned[window], states[window], h, bound, self.iterations)
             if not candidates or fit.misfit() < 3 * min(c.fit.misfit() for c in candidates):
-                candidates.append(judge(fit, _liveliest(thinned, 2 * WINDOW)))
+                candidates.append(judge(fit, judged_on))
             self.bar.update()
             if _nearly_exact(fit):
                 break

@@ -32,10 +32,8 @@ class Series:
 
     def split(self, test: float = 0.2) -> "Dataset":
         """Keep the end for testing: a fraction of the samples, or a whole number of them."""
-        with uninterrupted():
-            from evalkit.series.dataset import (
-                Dataset,  # it imports JAX, which reading does not need
-            )
+        with uninterrupted():  # this imports JAX, which reading does not need
+            from evalkit.series.dataset import Dataset
 
         size = positive(test, "test")
         count = int(size) if isinstance(test, Integral) else round(size * len(self))
