@@ -8,6 +8,7 @@ dependencies:
   - distributed>=2024.8
   - hypothesis>=6.100
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - joblib>=1.4
   - jupyterlab>=4.2
   - lazy-loader>=0.4

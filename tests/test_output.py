@@ -8,10 +8,7 @@ import pytest
 
 from evalkit._output import write_files
 from evalkit.cli import main
-from evalkit.report.overview import PAGES
-from evalkit.report.ownership import checksum, guard
-from evalkit.report.page import page
-from evalkit.report.runner import FILES
+from evalkit.report.output import REPORT_FILES, SWEEP_FILES, checksum, guard, with_page
 from evalkit.resources import folder
 
 TABLE = "model,rmse_1\nAnalog,0.5\n"
@@ -25,9 +22,9 @@ def notebook(source="from evalkit.report.settings import Settings", **metadata):
 
 
 def own_report():
-    stamped = notebook(evalkit_checksum=checksum("report.ipynb", notebook()))
-    files = {"report.ipynb": stamped, "scores.csv": TABLE}
-    return files | {"report.html": page("title", "body", files)}
+    files = {"report.ipynb": notebook(), "scores.csv": TABLE}
+    files["report.ipynb"] = notebook(evalkit_checksum=[checksum(*file) for file in files.items()])
+    return with_page(files, "report.html", title="title", body="body")
 
 
 def contents(directory):
@@ -61,25 +58,25 @@ def test_a_file_that_is_held_open_leaves_the_old_whole_and_the_new_beside(
 
 
 def test_a_file_that_appears_during_the_work_is_kept_and_so_are_the_results(tmp_path):
-    check = guard(tmp_path, FILES, [])
+    check = guard(tmp_path, REPORT_FILES, [])
     (tmp_path / "scores.csv").write_text("mine")
     with pytest.raises(OSError, match="not written by this command"):
         write_files(own_report(), tmp_path, check)
     assert contents(tmp_path)["scores.csv"] == "mine" and len(contents(tmp_path)) == 4
 
 
-@pytest.mark.parametrize("gone", FILES)
+@pytest.mark.parametrize("gone", REPORT_FILES)
 def test_an_earlier_report_is_replaced_even_if_one_file_was_taken_away(tmp_path, gone):
     write_files(own_report(), tmp_path)
     (tmp_path / gone).unlink()
-    write_files(dict.fromkeys(FILES, "new"), tmp_path, guard(tmp_path, FILES, []))
-    assert contents(tmp_path) == dict.fromkeys(FILES, "new")
+    write_files(dict.fromkeys(REPORT_FILES, "new"), tmp_path, guard(tmp_path, REPORT_FILES, []))
+    assert contents(tmp_path) == dict.fromkeys(REPORT_FILES, "new")
 
 
 @pytest.mark.parametrize(
     ("names", "old"),
     [
-        (FILES, [notebook(), OLD_PAGE.format("report"), TABLE]),
+        (REPORT_FILES, [notebook(), OLD_PAGE.format("report"), TABLE]),
         (
             ("scores.csv", "index.html"),
             ["run,model\nrun-0123456789ab,A\n", OLD_PAGE.format("sweep")],
@@ -87,10 +84,10 @@ def test_an_earlier_report_is_replaced_even_if_one_file_was_taken_away(tmp_path,
     ],
     ids=["report", "sweep"],
 )
-def test_the_output_of_the_first_release_is_replaced(tmp_path, names, old):
+def test_the_output_of_the_first_release_is_refused_with_a_remedy(tmp_path, names, old):
     write_files(dict(zip(names, old, strict=True)), tmp_path)
-    write_files(dict.fromkeys(names, "new"), tmp_path, guard(tmp_path, names, []))
-    assert contents(tmp_path) == dict.fromkeys(names, "new")
+    with pytest.raises(FileExistsError, match="evalkit 0.1. Move the old files"):
+        guard(tmp_path, names, [])
 
 
 @pytest.mark.parametrize(
@@ -112,7 +109,7 @@ def test_a_report_refuses_a_users_file(tmp_path, capsys, name, text):
     assert f"{name} was not written" in capsys.readouterr().err and contents(tmp_path) == files
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", SWEEP_FILES)
 def test_a_sweep_refuses_a_users_file(tmp_path, capsys, name):
     write_files(files := {"grid.yaml": "models: persistence", name: "mine"}, tmp_path)
     assert main(["sweep", str(tmp_path / "grid.yaml"), "--out", str(tmp_path)]) == 1

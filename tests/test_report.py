@@ -1,5 +1,6 @@
 import hashlib
 import re
+import shutil
 
 import nbformat
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import evalkit as ek
 from evalkit.cli import main
 from evalkit.report import content, runner
+from evalkit.report.output import REPORT_FILES, guard
 from evalkit.report.settings import MODELS, NAMES, ReportParameters
 from evalkit.resources import folder
 
@@ -56,7 +58,7 @@ def report(river):
 
 
 def test_the_page_speaks_of_the_users_data(report, river):
-    assert {path.name for path in report.iterdir()} == set(runner.FILES)
+    assert {path.name for path in report.iterdir()} == set(REPORT_FILES)
     page = (report / "report.html").read_text(encoding="utf-8")
     assert "<title>Forecasts of &lt;i&gt;river.csv</title>" in page
     for phrase in [
@@ -95,13 +97,22 @@ def test_the_scores_keep_every_column_of_the_first_release(report):
     assert set(kept) <= set(scores)
 
 
-def test_a_failed_run_leaves_earlier_results_whole(report, river, capsys):
+def test_a_failed_run_leaves_earlier_results_whole(report, tmp_path, monkeypatch, capsys):
+    failing = nbformat.read(NOTEBOOK, 4)
+    failing.cells = [failing.cells[1], nbformat.v4.new_code_cell("raise ValueError('No luck.')")]
+    nbformat.write(failing, tmp_path / "report.ipynb")
+    monkeypatch.setattr(runner, "folder", lambda _: tmp_path)
     before = {path: path.read_bytes() for path in report.iterdir()}
-    assert (
-        main(["report", "--out", str(report), *options(data=river, models="nbeddyn", dim=1)]) == 1
-    )
-    assert "Every model failed" in capsys.readouterr().err
+    assert main(["report", "--out", str(report)]) == 1
+    assert "failed with ValueError: No luck." in capsys.readouterr().err
     assert {path: path.read_bytes() for path in report.iterdir()} == before
+
+
+@pytest.mark.parametrize("gone", REPORT_FILES)
+def test_a_report_knows_its_own_files(report, tmp_path, gone):
+    for name in set(REPORT_FILES) - {gone}:
+        shutil.copy(report / name, tmp_path)
+    guard(tmp_path, REPORT_FILES, [])
 
 
 def test_even_an_earlier_output_is_not_replaced_if_it_is_the_input(report, capsys):
@@ -119,13 +130,13 @@ def test_every_run_all_keeps_its_parameters_and_catches_misspelt_ones():
     kernel = {}
     for _ in range(2):
         exec("\n".join([imports, defaults, "noise = 0.5", check, "table = mine = 1"]), kernel)
-        assert kernel["parameters"] == ReportParameters(noise=0.5)
+        assert kernel["parameters"] == ReportParameters.read({"noise": 0.5})
     for _ in range(2):
         with pytest.raises(ValueError, match="Did you mean 'seed'"):
             exec("\n".join([imports, defaults, "sed = 1", check]), kernel)
     exec("\n".join([imports, defaults, "seed = 1", check]), kernel)
     exec("\n".join(["yours = 2", check]), kernel)
-    assert (kernel["parameters"].seed, kernel["mine"], kernel["yours"]) == (1, 1, 2)
+    assert (kernel["parameters"]["seed"], kernel["mine"], kernel["yours"]) == (1, 1, 2)
 
 
 def test_the_notebook_names_every_parameter():
@@ -134,26 +145,7 @@ def test_the_notebook_names_every_parameter():
 
 @pytest.mark.parametrize("leads", ["[1, 4]", "1,4", "1 4", [1, 4], ("1", "4")])
 def test_lists_may_arrive_as_text(leads):
-    assert ReportParameters.read({"leads": leads}).leads == (1, 4)
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("noise", "much"),
-        ("seed", "1.5"),
-        ("models", ""),
-        ("models", "none"),
-        ("system", "moon"),
-        ("leads", 0),
-        ("steps", 50),
-        ("members", 1),
-        ("sheet", "first"),
-    ],
-)
-def test_bad_values(name, value):
-    with pytest.raises(ValueError, match=name.removesuffix("s")):
-        ReportParameters.read({name: value})
+    assert ReportParameters.read({"leads": leads})["leads"] == [1, 4]
 
 
 def test_only_seasonal_data_gets_the_seasonal_baselines(river, clean):
@@ -163,7 +155,7 @@ def test_only_seasonal_data_gets_the_seasonal_baselines(river, clean):
     assert list(ReportParameters().build_models(clean)) == list(MODELS.values())
     assert ReportParameters(period=70).build_models(clean)["Climatology"].period == 70
     with pytest.raises(ValueError, match="needs dated data"):
-        ReportParameters(models=("seasonal",)).build_models(clean)
+        ReportParameters(models=["seasonal"]).build_models(clean)
 
 
 def test_saved_forecasts_never_share_a_row(tmp_path, clean):

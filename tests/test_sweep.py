@@ -11,9 +11,7 @@ import pytest
 
 from evalkit.cli import main
 from evalkit.report import content, summary
-from evalkit.report.grid import Run, read_grid
-from evalkit.report.overview import overview
-from evalkit.report.settings import ReportParameters
+from evalkit.report.sweep import read_grid
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -30,6 +28,7 @@ def test_a_sweep_survives_a_failure_and_then_does_only_what_is_missing(tmp_path,
     table = pd.read_csv(tmp_path / "out" / "scores.csv")
     assert table["rmse_1"][0] == pytest.approx(np.sqrt(2) * np.sin(0.2), rel=0.03)
     assert table["bounded"][0] == 1 and "The run failed" in table["note"][1]
+    assert "Every model failed" in capsys.readouterr().err
     report = tmp_path / "out" / table["run"][0] / "report.html"
     written = report.stat().st_mtime_ns
     assert "Free runs" in report.read_text(encoding="utf-8")
@@ -42,10 +41,15 @@ def test_a_sweep_survives_a_failure_and_then_does_only_what_is_missing(tmp_path,
     assert f'href="{table["run"][0]}/report.html"' in index and "nRMSE 4" in index
 
 
-@pytest.fixture
-def results(tmp_path):
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("sweep")
+
+
+@pytest.fixture(scope="module")
+def results(home):
     """Two systems over three seeds. A net diverges in one run, and one whole run fails."""
-    runs = []
+    runs = {}
     for system in ("lorenz63", "lorenz96"):
         for seed in range(3):
             lost = seed == 2
@@ -62,19 +66,19 @@ def results(tmp_path):
                 "reference_lyapunov_low": 0.9,
                 "reference_lyapunov_high": 0.91,
             }
-            runs.append(
-                Run(f"{system}-{seed}", ReportParameters(), {"system": system, "seed": seed})
-            )
-            (tmp_path / runs[-1].name).mkdir()
-            pd.DataFrame(rows).to_csv(tmp_path / runs[-1].name / "scores.csv", index=False)
-    files = overview(runs, tmp_path, {"lorenz96-0": "No memory."}, "A <b> title", "Some words.")
+            run = home / f"{system}-{seed}"
+            run.mkdir()
+            pd.DataFrame(rows).to_csv(run / "scores.csv", index=False)
+            runs[run.name] = {"system": system, "seed": seed}
+    words = {"title": "A <b> title", "description": "Some words."}
+    files = summary.summarise(runs, home, {"lorenz96-0": "No memory."}, **words)
     for name, text in files.items():
-        (tmp_path / name).write_text(text, encoding="utf-8")
+        (home / name).write_text(text, encoding="utf-8")
     return files
 
 
-def test_the_summary_takes_medians_and_drops_no_failure(results, tmp_path):
-    table = pd.read_csv(tmp_path / "summary.csv", index_col=["system", "model"]).loc["lorenz63"]
+def test_the_summary_takes_medians_and_drops_no_failure(results, home):
+    table = pd.read_csv(home / "summary.csv", index_col=["system", "model"]).loc["lorenz63"]
     assert table["rmse_1"].tolist() == [2, 0.2] and table["rmse_1_max"].tolist() == [3, np.inf]
     assert table["lyapunov"].tolist() == [0.86, 0.9]
     assert table["bounded_far"].tolist() == pytest.approx([1, 0.6])
@@ -87,20 +91,20 @@ def test_the_summary_takes_medians_and_drops_no_failure(results, tmp_path):
 
 
 def test_a_sweep_in_which_every_run_failed_still_has_an_index(tmp_path):
-    runs = [Run(f"run-{seed}", ReportParameters(), {"seed": seed}) for seed in range(2)]
-    files = overview(runs, tmp_path, {run.name: "No memory." for run in runs})
+    runs = {f"run-{seed}": {"seed": seed} for seed in range(2)}
+    files = summary.summarise(runs, tmp_path, dict.fromkeys(runs, "No memory."))
     assert files["index.html"].count("No memory.") == 2
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles(results, tmp_path):
+def test_the_latex_compiles(results, home):
     source = r"\documentclass{article}\begin{document}\input{summary}\end{document}"
-    (tmp_path / "paper.tex").write_text(source)
-    subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, check=True, input=b"")
+    (home / "paper.tex").write_text(source)
+    subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=home, check=True, input=b"")
 
 
-def test_the_figure_joins_only_numbers_and_crosses_only_failures(results, tmp_path):
-    table = pd.read_csv(tmp_path / "scores.csv").fillna({"model": ""})
+def test_the_figure_joins_only_numbers_and_crosses_only_failures(results, home):
+    table = pd.read_csv(home / "scores.csv").fillna({"model": ""})
     rows, titles = summary.main_scores(table.assign(noise=[0.5] * 6 + [0.1] * 5))
     for across, joined in (("system", 0), ("noise", 2)):
         ax = summary.figure(rows, titles, across).axes[1]
@@ -131,6 +135,29 @@ def test_the_whole_grid_is_checked_first(tmp_path, capsys, grid, words):
     assert words in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("noise", "much"),
+        ("seed", "1.5"),
+        ("models", ""),
+        ("models", "none"),
+        ("system", "moon"),
+        ("leads", 0),
+        ("steps", 50),
+        ("members", 1),
+        ("sheet", "first"),
+        ("period", -3),
+        ("dim", 0),
+        ("structure", "star"),
+    ],
+)
+def test_bad_values(tmp_path, name, value):
+    (tmp_path / "grid.yaml").write_text(f"{name}: {value!r}")
+    with pytest.raises(ValueError, match=f"grid.yaml: .*{name.removesuffix('s')}"):
+        read_grid(tmp_path / "grid.yaml")
+
+
 def test_changed_data_or_libraries_make_a_new_run(tmp_path, monkeypatch):
     (tmp_path / "grid.yaml").write_text("data: y.npy\nmodels: none\nforecasts: f.npy")
     names = []
@@ -138,7 +165,7 @@ def test_changed_data_or_libraries_make_a_new_run(tmp_path, monkeypatch):
         np.save(tmp_path / "y.npy", np.sin(np.arange(300) / period))
         np.save(tmp_path / "f.npy", np.full((9, 4), forecast))
         monkeypatch.setattr(content, "version", lambda _, version=version: version)
-        names += [run.name for run in read_grid(tmp_path / "grid.yaml")[0]]
+        names += read_grid(tmp_path / "grid.yaml")[0]
     assert names[0] == names[1] and len(set(names)) == 4
 
 
@@ -148,6 +175,7 @@ def test_the_example_grids(name, count):
 
 
 def test_a_dask_cluster_that_loses_a_worker_and_cannot_see_the_data(tmp_path):
+    import psutil
     from distributed import Client, LocalCluster
 
     np.save(tmp_path / "y.npy", np.sin(np.arange(300) / 5))
@@ -161,16 +189,20 @@ def test_a_dask_cluster_that_loses_a_worker_and_cannot_see_the_data(tmp_path):
         def sabotage():
             for _ in range(600):
                 if busy := [worker for worker, tasks in client.processing().items() if tasks]:
-                    time.sleep(1)
+                    time.sleep(0.3)
                     (tmp_path / "y.npy").unlink()
                     nanny = next(n for n in cluster.workers.values() if n.worker_address == busy[0])
                     nanny.auto_restart = False
-                    nanny.process.process._process.kill()
+                    worker = psutil.Process(
+                        nanny.pid
+                    )  # its report dies with it, as on a lost machine
+                    for process in [worker, *worker.children(recursive=True)]:
+                        process.kill()
                     return lost.append(busy[0])
                 time.sleep(0.1)
 
         threading.Thread(target=sabotage, daemon=True).start()
-        grid = "steps: 0\nleads: 1\ndata: y.npy\nmodels: persistence\nseed: [0, 1]"
+        grid = "steps: 0\nleads: 1\ndata: y.npy\nmodels: persistence"
         assert sweep(tmp_path, grid, "--scheduler", cluster.scheduler_address) == 0
         assert lost and lost[0] not in client.nthreads()
-    assert pd.read_csv(tmp_path / "out" / "scores.csv")["rmse_1"].notna().sum() == 2
+    assert pd.read_csv(tmp_path / "out" / "scores.csv")["rmse_1"].notna().tolist() == [True]

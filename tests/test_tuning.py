@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import evalkit as ek
 from evalkit.models.least_squares import ridge_path
 from evalkit.models.tuning import tune
-from evalkit.plot.tuning import heatmap
+from evalkit.plot import heatmap
 
 RAMP = np.arange(100.0)
 

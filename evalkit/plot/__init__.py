@@ -6,10 +6,6 @@ and dates from the cards' data. A curve that is out of view is named under the f
 
 # ruff: noqa: F403
 from evalkit.plot.diagnostics import *
-from evalkit.plot.ensembles import *
 from evalkit.plot.forecasts import *
 from evalkit.plot.learning import *
-from evalkit.plot.long_runs import *
-from evalkit.plot.sites import *
 from evalkit.plot.style import *
-from evalkit.plot.tuning import *

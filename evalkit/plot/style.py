@@ -1,4 +1,7 @@
-"""The look that all figures share. Figures are made without pyplot, so no setting is global."""
+"""What all figures share: their look, and words in the data's own names and units.
+
+Figures are made without pyplot, so no setting is global.
+"""
 
 import io
 import itertools
@@ -10,10 +13,9 @@ import matplotlib.figure
 import numpy as np
 from matplotlib import ticker
 
-from evalkit._checks import Array
+from evalkit._checks import Array, check_int, listed
 from evalkit.evaluation.comparison import Comparison
 from evalkit.evaluation.scorecard import Scorecard
-from evalkit.plot.labels import text
 from evalkit.series.data import Dataset
 
 __all__ = ["BLUE", "COLOURS", "GREEN", "GREY", "ORANGE", "RED", "TRUTH", "figure"]
@@ -37,7 +39,6 @@ COLOURS = {
     "RNN": "#882255",
     "LatentODE": "#332288",
 }
-CYCLE = [TRUTH, BLUE, RED, GREEN]  # for a truth and its imitations
 SPARE = ["#AA4499", "#44AA99", "#DDCC77", "#CC6677"]
 NEEDS = {
     "runs": "This figure needs free runs, which saved forecasts and steps=0 do not give.",
@@ -112,24 +113,24 @@ def panels(titles: list[str], x: str, y: str, sharex: bool = True) -> tuple[Figu
     return fig, fig.axes
 
 
-def coloured(cards: Cards, having: str = "data") -> list[tuple[Any, str]]:
-    """Pair each card with its model's own colour, or a free one if that is taken.
+def coloured(cards: Cards, having: str = "data") -> tuple[Dataset, list[tuple[Any, str]]]:
+    """Return the cards' data, and each card with its model's colour, or a free one if it is taken.
 
     Cards that lack the attribute `having`, "runs" or "ensemble", are left out.
     """
     cards = cards.cards if isinstance(cards, Comparison) else cards
     cards = cards.values() if isinstance(cards, Mapping) else cards
-    listed: list[Any] = list(cards) if isinstance(cards, Iterable) else [cards]
-    if not all(isinstance(card, Scorecard) for card in listed):
+    given: list[Any] = list(cards) if isinstance(cards, Iterable) else [cards]
+    if not all(isinstance(card, Scorecard) for card in given):
         raise TypeError("This figure draws scorecards. Pass the result of evaluate or compare.")
-    pairs = zip(listed, colours([_kind(card) for card in listed]), strict=True)
+    pairs = zip(given, colours([_kind(card) for card in given]), strict=True)
     if kept := [(card, colour) for card, colour in pairs if getattr(card, having) is not None]:
-        return kept
-    raise ValueError(NEEDS[having] if listed else "There is nothing to draw: every model failed.")
+        return kept[0][0].data, kept
+    raise ValueError(NEEDS[having] if given else "There is nothing to draw: every model failed.")
 
 
 def _kind(card: Scorecard) -> str:
-    variant = ", unconstrained" * (getattr(card.model, "bounded", None) is False)
+    variant = ", unconstrained" if getattr(card.model, "bounded", None) is False else ""
     return card.name if card.name in COLOURS else type(card.model).__name__ + variant
 
 
@@ -170,6 +171,7 @@ def finish(ax: Any, **settings: Any) -> Figure:
 
 
 def limits(values: Array) -> tuple[float, float]:
+    """The range of `values`, with a margin on each side."""
     low, high = np.nanmin(values), np.nanmax(values)
     return low - 0.15 * (high - low), high + 0.15 * (high - low)
 
@@ -179,3 +181,33 @@ def drawable(path: Array, data: Dataset) -> Array:
     path, train = path[..., : len(data.names)], data.pooled
     near = np.abs(path - np.nanmean(train, axis=0)) < FAR_OUT * np.nanstd(train, axis=0)
     return np.where(near, path, np.nan)
+
+
+def text(words: object) -> str:
+    """Keep a user's name from being read as mathematics, or hidden for a leading underscore."""
+    plain = str(words).replace("$", r"\$")
+    return " " + plain if plain.startswith("_") else plain
+
+
+def variable(data: Dataset, column: int | str) -> tuple[int, str]:
+    """The index and the axis label of a variable that is given by number or by name."""
+    names = data.names
+    if isinstance(column, str) and column not in names:
+        raise ValueError(f"There is no column {column!r}. Choose from {listed(names)}.")
+    index = names.index(column) if isinstance(column, str) else column
+    return index, text(data.label(check_int(index, "column", -len(names), len(names) - 1)))
+
+
+def plural(unit: str) -> str:
+    """Months for a month. A symbol such as ms stays as it is."""
+    return unit if len(unit) <= 2 or unit.endswith("s") else f"{unit}s"
+
+
+def duration(time: float, data: Dataset) -> str:
+    """A time with the data's unit, such as "3 months"."""
+    return f"{time:g} {data.unit if time == 1 else plural(data.unit)}".strip()
+
+
+def timed(words: str, data: Any) -> str:
+    """An axis label with the unit of time, if `data` has one."""
+    return text(f"{words} ({plural(data.unit)})" if data.unit else words)

@@ -1,4 +1,4 @@
-"""The parts of a report that are words: its verdict, its data, and how to reproduce it."""
+"""The parts of a report that are text: its verdict, its data, its tables and its provenance."""
 
 import hashlib
 import html
@@ -12,17 +12,19 @@ import pandas as pd
 
 from evalkit import __version__
 from evalkit.evaluation.comparison import Comparison
-from evalkit.evaluation.display import NO_MATHJAX, to_csv
+from evalkit.evaluation.display import NO_MATHJAX, to_csv, to_html
 from evalkit.metrics.lyapunov import lyapunov_spectrum
 from evalkit.metrics.rosenstein import lyapunov_from_series
-from evalkit.plot.labels import duration
-from evalkit.report.settings import ReportParameters, short_names
+from evalkit.plot.style import duration
+from evalkit.report.settings import ReportParameters
 from evalkit.series.calendar import show
 from evalkit.series.data import Dataset
 
 LIBRARIES = "numpy scipy jax jaxlib optax pandas scikit-learn pysindy reservoirpy"
 CLOSE = 0.1  # a model reproduces λ1 if it is within this share of it
 STUDENT = 2.26  # standard errors in a 95% interval, when they come from ten parts of a run
+MAX_COLUMNS = 6  # of scores with their intervals, across a printed page
+REFERENCE = ["reference_lyapunov", "reference_lyapunov_low", "reference_lyapunov_high"]
 
 Exponent = tuple[float, float, float]  # a value, and the ends of its 95% interval
 
@@ -43,8 +45,7 @@ def reference_exponent(data: Dataset) -> Exponent | None:
 
 def scores(table: Comparison, reference: Exponent | None) -> str:
     """The text of scores.csv: the table, what each model was told, and the reference λ1."""
-    ends = dict(zip(("", "_low", "_high"), reference or [np.nan] * 3, strict=True))
-    more = {f"reference_lyapunov{end}": value for end, value in ends.items()}
+    more = dict(zip(REFERENCE, reference or [np.nan] * 3, strict=True))
     return to_csv(pd.DataFrame(table).assign(told_of=_told_of(table), **more))
 
 
@@ -106,24 +107,32 @@ def about(data: Dataset) -> pd.DataFrame:
 
 def provenance(parameters: ReportParameters, data: Dataset, models: dict[str, Any]) -> pd.DataFrame:
     """The parameters, checksums, models and versions that reproduce a report."""
-    names = short_names(parameters.inputs)  # the page is for others, who have other folders
-    rows = ({} if parameters.data else {"system": "lorenz63"}) | parameters.moved(names.get).given()
-    rows |= {f"{name}, SHA-256": file_checksum(path) for path, name in names.items()}
+    rows = parameters.portable()  # the page is for others, who have other folders
+    rows |= {f"{name}, SHA-256": file_checksum(path) for path, name in parameters.inputs().items()}
     observed = data.observed.astype("<f8").tobytes()
     rows["observations, SHA-256"] = hashlib.sha256(observed).hexdigest()
     rows |= {f"row {name}": repr(model) for name, model in models.items()}
     return pd.DataFrame({"value": rows | {"versions": versions()}}).map(as_text)
 
 
+def tables(table: pd.DataFrame) -> str:
+    """A table of text as HTML. A wide one is split into several, so that it prints on A4."""
+    parts = np.array_split(np.arange(table.shape[1]), -(-table.shape[1] // MAX_COLUMNS) or 1)
+    return "".join(to_html(table.iloc[:, columns]) for columns in parts)
+
+
 def versions() -> str:
+    """The versions of evalkit, of the numerical libraries and of Python."""
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES.split())
     python = f"Python {platform.python_version()} on {platform.system()}"
     return f"evalkit {__version__}, {libraries}, {python}"
 
 
 def file_checksum(path: str | Path) -> str:
+    """The SHA-256 of a file, in hexadecimal."""
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 def as_text(value: Any) -> str:
+    """A value, or a list with commas between its items."""
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

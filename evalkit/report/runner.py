@@ -13,14 +13,11 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbconvert import HTMLExporter
 
 from evalkit._output import write_files
-from evalkit.report.ownership import checksum, guard
-from evalkit.report.page import page
+from evalkit.report.output import REPORT_FILES, checksum, guard, with_page
 from evalkit.report.settings import ReportParameters
 from evalkit.resources import folder
 
 CELL_SECONDS = 3600
-
-FILES = ("report.ipynb", "report.html", "scores.csv")
 
 
 class OwnKernel(AsyncKernelManager):
@@ -31,17 +28,18 @@ class OwnKernel(AsyncKernelManager):
 
 
 def write_report(parameters: ReportParameters, out: Path) -> None:
-    check = guard(out, FILES, parameters.inputs)
+    """Make the report, and put its files in the folder `out`."""
+    check = guard(out, REPORT_FILES, parameters.inputs())
     write_files(run_report(parameters, progress=sys.stderr.isatty()), out, check)
 
 
 def run_report(parameters: ReportParameters, progress: bool = False) -> dict[str, str]:
-    """Return {file name: text} for each of FILES."""
+    """Return {file name: text} for each of REPORT_FILES."""
     try:
         notebook = papermill.execute_notebook(
             nbformat.read(folder("notebooks") / "report.ipynb", 4),  # a path would be formatted
             None,
-            parameters.given(),
+            parameters,
             progress_bar=progress,
             execution_timeout=CELL_SECONDS,
             kernel_manager_class=OwnKernel,
@@ -51,16 +49,17 @@ def run_report(parameters: ReportParameters, progress: bool = False) -> dict[str
         raise ValueError(f"The report failed with {error.ename}: {error.evalue}") from None
     except (CellTimeoutError, DeadKernelError) as error:
         raise ValueError(f"The report was stopped, or ran out of memory or time: {error}") from None
-    del notebook.metadata.papermill["input_path"]
+    del notebook.metadata.papermill["input_path"]  # a second copy of the whole notebook
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in code:  # what remains of progress bars
         cell.outputs = [out for out in cell.outputs if "\r" not in out.get("text", "")]
     # The table travels inside the notebook, so the notebook itself writes no file.
     bundles = (out.get("data", {}) for cell in code for out in cell.outputs)
     scores = next(bundle["text/csv"] for bundle in bundles if "text/csv" in bundle)
-    notebook.metadata["evalkit_checksum"] = checksum("report.ipynb", nbformat.writes(notebook))
     files = {"report.ipynb": nbformat.writes(notebook), "scores.csv": scores}
-    return files | {"report.html": page(parameters.title, _body(notebook), files)}
+    notebook.metadata["evalkit_checksum"] = [checksum(*file) for file in files.items()]
+    files["report.ipynb"] = nbformat.writes(notebook)
+    return with_page(files, "report.html", title=parameters.title(), body=_body(notebook))
 
 
 def _body(notebook: nbformat.NotebookNode) -> str:
@@ -73,6 +72,6 @@ def _body(notebook: nbformat.NotebookNode) -> str:
 
 if __name__ == "__main__":  # how a sweep makes one report: JSON in, JSON out
     try:
-        print(json.dumps(run_report(ReportParameters.read(json.load(sys.stdin)))))
+        print(json.dumps(run_report(ReportParameters(json.load(sys.stdin)))))
     except ValueError as error:
         sys.exit(" ".join(str(error).split()))

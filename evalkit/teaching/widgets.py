@@ -89,14 +89,11 @@ class Explorer(ipywidgets.VBox):
             self._show()
         button.disabled = False
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = {"image/png": bytes(self.picture.value), "text/plain": "<interactive figure>"}
-        return super()._repr_mimebundle_(**options) | still
-
     def _ipython_display_(self) -> None:
         page = Path(__file__).with_name("still.html").read_text(encoding="utf-8")
         still = page.replace("PICTURE", base64.b64encode(self.picture.value).decode())
-        display(self._repr_mimebundle_(), {"text/html": still}, raw=True)
+        picture = {"image/png": bytes(self.picture.value), "text/plain": "<interactive figure>"}
+        display(self._repr_mimebundle_() | picture, {"text/html": still}, raw=True)
 
 
 def _control(name: str, spec: Any) -> ipywidgets.ValueWidget:
@@ -137,8 +134,8 @@ def forecast(cards: Cards) -> Explorer:
     >>> list(ek.widgets.forecast(card).controls)
     ['origin', 'lead']
     """
-    listed = [card for card, _ in coloured(cards)]
-    length = len(listed[0].data.test)
+    data, pairs = coloured(cards)
+    listed, length = [card for card, _ in pairs], len(data.test)
     return Explorer(
         lambda origin, lead: plot.forecast(listed, origin, lead),
         origin=(0, length * 3 // 4, 1),
