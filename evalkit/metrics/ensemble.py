@@ -70,7 +70,7 @@ def crps(
         pairs = errors @ by_rank
         return (np.abs(errors, out=errors) @ np.full(size, 1 / size) - pairs).reshape(y.shape)
 
-    return score(("mae",), truth, ensemble, None, weights, keep, distance)["mae"]
+    return score(["mae"], truth, ensemble, None, weights, keep, distance)["mae"]
 
 
 def ensemble_scores(truth: Array, ensemble: Array) -> dict[str, float]:
@@ -84,7 +84,8 @@ def ensemble_scores(truth: Array, ensemble: Array) -> dict[str, float]:
 
     A case with a failed member is not covered, and makes the other three scores infinite.
     """
-    mean_crps, (y, members) = crps(truth, ensemble), _known_cases(truth, ensemble)
+    mean_crps = crps(truth, ensemble)
+    y, members = _known_cases(truth, ensemble)
     if not y.size:
         return dict.fromkeys(["crps", "spread", "rmse", "coverage"], math.nan)
     with np.errstate(all="ignore"):

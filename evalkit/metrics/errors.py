@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalkit._checks import Array
-from evalkit.metrics.labels import Field
+from evalkit.metrics.labels import Field, paired_weights
 from evalkit.metrics.sums import Distance, add_up
 
 Axis = int | str | None
@@ -58,7 +58,7 @@ def rmse(
     >>> ek.rmse([[3, 4], [6, 8]], [[3, 3], [6, 1]], keep=1)
     array([0., 5.])
     """
-    return score(("rmse",), truth, forecast, channel_axis, weights, keep)["rmse"]
+    return score(["rmse"], truth, forecast, channel_axis, weights, keep)["rmse"]
 
 
 def mae(
@@ -88,7 +88,7 @@ def mae(
     >>> ek.mae([1, 2], [1, 6], weights=[3, 1])
     1.0
     """
-    return score(("mae",), truth, forecast, channel_axis, weights, keep)["mae"]
+    return score(["mae"], truth, forecast, channel_axis, weights, keep)["mae"]
 
 
 def relative_l2(
@@ -120,7 +120,7 @@ def relative_l2(
     >>> ek.relative_l2([[3, 4], [6, 8]], [[3, 3], [9, 4]])
     0.35
     """
-    return score(("relative_l2",), truth, forecast, channel_axis, weights, keep)["relative_l2"]
+    return score(["relative_l2"], truth, forecast, channel_axis, weights, keep)["relative_l2"]
 
 
 def r2(
@@ -152,7 +152,7 @@ def r2(
     >>> ek.r2([1, 2, 3], [1, 2, 4])
     0.5
     """
-    return score(("r2",), truth, forecast, channel_axis, weights, keep)["r2"]
+    return score(["r2"], truth, forecast, channel_axis, weights, keep)["r2"]
 
 
 def scores(
@@ -182,7 +182,7 @@ def scores(
     >>> ek.scores([[3, 4], [6, 8]], [[3, 3], [9, 4]])["mae"]
     2.0
     """
-    return score(("rmse", "mae", "relative_l2", "r2"), truth, forecast, channel_axis, weights, keep)
+    return score(["rmse", "mae", "relative_l2", "r2"], truth, forecast, channel_axis, weights, keep)
 
 
 def _absolute_error(truth: Array, forecast: Array) -> Array:
@@ -191,7 +191,7 @@ def _absolute_error(truth: Array, forecast: Array) -> Array:
 
 
 def score(
-    names: tuple[str, ...],
+    names: list[str],
     truth: Any,
     forecast: Any,
     channel_axis: Axis,
@@ -205,23 +205,23 @@ def score(
         forecast = Field(forecast, "forecast").pair(truth)
     fields = [truth, forecast]
     if weights is not None:
-        fields.append(Field(weights, "weights").pair(truth, broadcast=True))
+        fields.append(paired_weights(weights, truth))
     keys: Any = [] if keep is None else np.array(keep, object).flat
     kept, channels = sorted({truth.axis(key, "keep") for key in keys}), 1
     if channel_axis is not None:
-        if (axis := truth.axis(channel_axis, "channel_axis")) == 0:
+        axis = truth.axis(channel_axis, "channel_axis")
+        if axis == 0:
             raise ValueError(
                 f"channel_axis={channel_axis!r} is not an axis after the samples in shape "
                 f"{truth.shape}. Put the samples on axis 0, or leave channel_axis out."
             )
         channels = 1 if axis in kept else truth.shape[axis]
     with np.errstate(all="ignore"):
-        sums = add_up(fields, kept, names, distance)
-        count, absolute, squares, ratios, samples, variation, unit = sums
+        count, absolute, squares, relative, variation, unit = add_up(fields, kept, names, distance)
         found = {
             "rmse": unit * np.sqrt(channels * squares / count),
             "mae": unit * channels * absolute / count,
-            "relative_l2": ratios / samples,
+            "relative_l2": relative,
             "r2": 1 - squares / np.where(variation > 0, variation, np.nan),
         }
     # A kept entry with no truth, such as land in a map of the sea, is NaN as a matter of course.

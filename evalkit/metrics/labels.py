@@ -4,7 +4,6 @@ pandas is imported only for input that has labels, and xarray never.
 """
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from evalkit._checks import Array, as_floats, check_int
 from evalkit.series.data import Series
 
 COORDINATE_TOLERANCE = 0.01  # of a step; one grid stored in float32 and in float64 differs by less
+Slices = dict[int, slice]  # by axis of the truth
 
 
 class Field:
@@ -54,35 +54,31 @@ class Field:
         sizes = {(place, self.shape[axis]) for place, axis in self.axes.items()}
         wanted, ones = set(enumerate(truth.shape)), set(enumerate([1] * rank))
         if not (sizes <= wanted | ones if broadcast else sizes == wanted):
+            members = "" if member is None else f", with members on axis {member}"
             remedy = "broadcast to the truth" if broadcast else "match: scores never broadcast"
             raise ValueError(
-                f"truth has shape {truth.shape} and {self.name} has shape {self.shape}"
-                f"{f', with members on axis {member}' * (member is not None)}. They must {remedy}."
+                f"truth has shape {truth.shape} and {self.name} has shape {self.shape}{members}. "
+                f"They must {remedy}."
             )
         for place, _ in sizes & wanted:
             order = _positions(truth.labels[place], self.labels[self.axes[place]], self.name)
             self.data = self.data[(slice(None),) * self.axes[place] + (order,)]
         return self
 
-    def read(self, block: list[dict[int, slice]], dtype: type) -> Array:
-        """Copy out a block, with NaN where it is masked. The next call may overwrite it.
+    def read(self, kept: Slices, samples: Slices, places: Slices, dtype: type) -> Array:
+        """Copy out a block of shape (*kept, samples, places), with NaN where it is masked.
 
-        Each entry of `block` holds slices of some of the truth's axes, which become one axis of
-        the result. The members of an ensemble follow on a last axis.
+        The members of an ensemble follow on a last axis. The next call may overwrite the block.
         """
-        cuts = {place: cut for group in block for place, cut in group.items()}
-        own = {self.axes[place]: cut for place, cut in cuts.items() if place in self.axes}
-        members = [axis for axis in range(len(self.shape)) if axis not in own]
-        index = [own.get(a, np.s_[:]) if n > 1 else np.s_[:] for a, n in enumerate(self.shape)]
-        part = np.asanyarray(self.data[tuple(index)]).transpose([*own, *members])
-        part = part[(*(np.s_[:] if place in self.axes else None for place in cuts), ...)]
-        extra = [self.shape[axis] for axis in members]
-        copy: Array = self.buffer((*(cut.stop - cut.start for cut in cuts.values()), *extra), dtype)
-        copy[...] = part
+        cuts = {self.axes[place]: cut for place, cut in (kept | samples | places).items()}
+        part = self.data[tuple(cuts.get(axis, slice(None)) for axis in range(len(self.shape)))]
+        part = np.moveaxis(np.asanyarray(part), list(cuts), range(len(cuts)))
+        rows = part.shape[len(kept)] if samples else 1
+        block = self.buffer(part.shape, dtype)
+        block[...] = part
         if np.ma.is_masked(part):
-            np.copyto(copy, np.nan, where=np.ma.getmask(part))
-        sizes = [math.prod(cut.stop - cut.start for cut in group.values()) for group in block]
-        return copy.reshape(sizes + extra)
+            block[np.ma.getmask(part)] = np.nan
+        return block.reshape(*part.shape[: len(kept)], rows, -1, *part.shape[len(cuts) :])
 
     def label(self, values: Array, kept: list[int]) -> Any:
         """Give `values`, which span the `kept` axes, their labels. With no axes it is a float."""
@@ -98,6 +94,16 @@ class Field:
 
         labels = [self.labels[axis] for axis in kept]
         return (pd.DataFrame if kept[1:] else pd.Series)(values, *labels)
+
+
+def paired_weights(weights: Any, truth: Field) -> Field:
+    """Check the weights, and broadcast them to the truth without a copy."""
+    field = Field(weights, "weights").pair(truth, broadcast=True)
+    values = np.asanyarray(field.data).transpose([field.axes[at] for at in sorted(field.axes)])
+    if np.ma.is_masked(values) or not 0 <= values.min() <= values.max() < np.inf:
+        raise ValueError("weights must be finite, and 0 or more. Give a point to leave out 0.")
+    values = np.expand_dims(values, [axis for axis in truth.axes if axis not in field.axes])
+    return Field(np.broadcast_to(values, truth.shape), "weights")
 
 
 def _as_array(values: Any, name: str) -> Array:
@@ -123,14 +129,12 @@ def _positions(wanted: Any, found: Any, name: str) -> Any:
     if kinds != {"i"} and any(x.dtype.kind == "i" and rows.equals(x) for x in (wanted, found)):
         return slice(None)  # row numbers say nothing against dates or names
     if found.is_unique:
-        positions, options = pd.Series(rows, found), {}
+        positions = pd.Series(rows, found)
         if kinds == {"f"}:
-            tolerance = COORDINATE_TOLERANCE * np.ptp(wanted) / len(wanted)
-            positions, options = (
-                positions.sort_index(),
-                {"method": "nearest", "tolerance": tolerance},
-            )
-        if (positions := positions.reindex(wanted, **options)).nunique() == len(wanted):
+            slack = COORDINATE_TOLERANCE * np.ptp(wanted) / len(wanted)
+            positions = positions.sort_index().reindex(wanted, method="nearest", tolerance=slack)
+        positions = positions.reindex(wanted)
+        if positions.nunique() == len(wanted):
             return positions.to_numpy(int)
     raise ValueError(
         f"The labels of truth and {name} differ or repeat, so they cannot be paired:\n{wanted}\n"
