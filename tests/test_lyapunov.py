@@ -106,6 +106,13 @@ def test_a_run_that_continues_a_trend_is_not_bounded(steps):
     assert not bounded(continued, line).any()
 
 
+def test_autoregression_on_a_seasonal_trend_is_not_bounded_from_far_starts():
+    t = np.arange(600.0)
+    y = t + 30 * np.sin(t / 2) + 3 * np.random.default_rng(1).standard_normal(600)
+    card = ek.evaluate(ek.AutoRegression(), ek.Dataset(y[:500], y[500:]), leads=[1], steps=1000)
+    assert not card.runs.bounded.any()
+
+
 @pytest.mark.parametrize("steps", [100, 300, 1000, 10_000])
 def test_bursty_chaos_is_bounded(steps):
     z = ek.Rossler(c=14, a=0.1, b=0.1).simulate([1, 1, 0], 205_000)[1000:, 2]

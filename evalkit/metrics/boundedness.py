@@ -126,9 +126,7 @@ def judge_runs(
         reach = np.sqrt(np.mean(np.nan_to_num(seen) ** 2, axis=1)).max()
         for parts, margin in MARGINS.items():
             growing |= _keeps_rising(excursions, parts) & (late > np.maximum(margin * reach, early))
-        # The correlation of each variable with time, which is standardised here too.
-        trend = np.nanmean(seen.T * np.linspace(-(3**0.5), 3**0.5, len(seen)), axis=1)
-        growing |= _keeps_rising(standard @ (trend * (abs(trend) > TREND)), max(MARGINS))
+        growing |= _continues_trend(standard, seen)
         bounded = np.isfinite(excursions).all(axis=1) & ~growing
 
         tail = standard[:, -steps // 4 :]
@@ -149,3 +147,16 @@ def _keeps_rising(values: Array, parts: int) -> np.ndarray:
     """
     rises = np.diff([part.max(axis=1) for part in np.array_split(values, parts, axis=1)], axis=0)
     return (rises[-6:] > MIN_RISE).all(axis=0) & (rises[-1] > SLOWING * rises[-1 - parts // 2])
+
+
+def _continues_trend(paths: Array, train: Array) -> np.ndarray:
+    """Whether each run ends at over half of a training trend's pace, without levelling off.
+
+    Both are standardised. The run's means over its eighths are used, which ignore oscillations.
+    """
+    time = np.linspace(-np.sqrt(3), np.sqrt(3), len(train))  # standardised too
+    correlation = np.nanmean(train.T * time, axis=1)
+    means = [part.mean(axis=1) for part in np.array_split(paths, 8, axis=1)]
+    paces = np.diff(means, axis=0) / (correlation * (time[1] - time[0]) * paths.shape[1] / 8)
+    steady = paces[-1] > SLOWING * np.maximum(1, paces[-5])
+    return np.any(steady & (abs(correlation) > TREND), axis=1)
