@@ -1,9 +1,10 @@
 """Sim-to-real: what pretraining on a simulator is worth. docs/sim-to-real.md gives the method."""
 
-import dataclasses
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import joblib
@@ -12,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from evalkit._checks import Array, as_series, check_int, check_positive, check_variation
-from evalkit._output import progress as progress_bar
+from evalkit._output import progress
 from evalkit.dynamics.systems import Lorenz63
 from evalkit.evaluation.transfer_result import FINE_TUNED, SCRATCH, SIMULATION, GapSweep, Transfer
 from evalkit.metrics.errors import scores
@@ -23,6 +24,7 @@ from evalkit.series.data import Dataset, check_dataset
 from evalkit.series.simulated import observe
 
 LEARNING_RATES = (0.001, 0.003, 0.01)
+MAX_GAP = 10  # the simulator's twenty substeps are enough up to here
 MAX_THREADS = 4  # more would only wait for the interpreter's lock
 
 
@@ -90,11 +92,9 @@ def gap_sweep(
     --------
     >>> ek.gap_sweep([0, 0.3], seeds=1).summary()  # doctest: +SKIP
     """
-    checked = sorted(
-        {check_positive(gap, "A gap", or_zero=True) for gap in np.ravel(gaps).tolist()}
-    )
-    if not checked or checked[-1] > 10:
-        raise ValueError(f"gaps must list at least one number from 0 to 10, but is {gaps!r}.")
+    checked = _sorted_numbers(gaps, "gaps", or_zero=True)
+    if checked[-1] > MAX_GAP:
+        raise ValueError(f"gaps must lie between 0 and {MAX_GAP}, but is {gaps!r}.")
     dt, noise, rng = 0.05, 0.05, np.random.default_rng(0)
     data = observe(Lorenz63(dt=dt), noise=noise, train=600, test=2000)
     simulations = []
@@ -107,93 +107,80 @@ def gap_sweep(
     return GapSweep(zip(checked, results, strict=True))
 
 
+def _sorted_numbers(values: Sequence[float], name: str, or_zero: bool = False) -> list[float]:
+    each = np.ravel(values).tolist()
+    if not each:
+        raise ValueError(f"{name} is empty. Give at least one number, like [0.01].")
+    return sorted({check_positive(value, f"Each of {name}", or_zero=or_zero) for value in each})
+
+
 def _compare(
-    simulations: Sequence[ArrayLike],
-    data: Dataset,
-    model: Neural,
-    seeds: int,
-    learning_rates: Sequence[float],
+    simulations: list, data: Dataset, model: Neural, seeds: int, learning_rates: Sequence[float]
 ) -> list[Transfer]:
     """One result for each simulation. They share the runs from scratch."""
     sources = [as_series(simulated, "simulated") for simulated in simulations]
-    rates = sorted(
-        {check_positive(r, "A learning rate") for r in np.ravel(learning_rates).tolist()}
-    )
-    _check(sources, data, model, rates)
-    numbers = range(model.seed, model.seed + check_int(seeds, "seeds", most=1000))
-    total = (len(sources) + 1) * (len(rates) + seeds - 1) + len(sources) * seeds
+    rates = _sorted_numbers(learning_rates, "learning_rates")
+    total = (len(sources) + 1) * (len(rates) + check_int(seeds, "seeds", most=1000) - 1)
+    shared = _shared_settings(model, data, sources)
+    untrained = [replace(shared, seed=model.seed + number) for number in range(seeds)]
+
+    def train(start: Neural, rate: float, series: Any = data.runs) -> Neural:
+        if start.fitted:
+            trained = start.fine_tune(series, learning_rate=rate)
+        else:
+            trained = replace(start, learning_rate=rate).fit(series, data.dt)
+        bar.update()
+        return trained
+
+    def tuned(starts: list[Neural]) -> tuple[list[Neural], pd.Series]:
+        """Train the first start at every rate, and the rest at the best. Add each rate's RMSE."""
+        trials = dict(zip(rates, pool.map(train, repeat(starts[0]), rates), strict=True))
+        errors = pd.Series({rate: trial.learning_curve.min() for rate, trial in trials.items()})
+        best = float(errors.idxmin())
+        return [trials[best], *pool.map(train, starts[1:], repeat(best))], errors
+
     with (
         warnings.catch_warnings(action="ignore", category=FitWarning),  # the result carries them
-        progress_bar("Sim-to-real", total, model.progress) as bar,
+        progress("Sim-to-real", total + len(sources) * seeds, model.progress) as bar,
         ThreadPoolExecutor(min(MAX_THREADS, joblib.cpu_count())) as pool,
     ):
-        shared = _resolved(model, data, sources)
-
-        def each(job: Callable[..., Neural], *arguments: Iterable[Any]) -> list[Neural]:
-            done = []
-            for trained in pool.map(job, *arguments):
-                done.append(trained)
-                bar.update()
-            return done
-
-        def fit(seed: int, rate: float, series: Any = data.runs) -> Neural:
-            return dataclasses.replace(shared, seed=seed, learning_rate=rate).fit(series, data.dt)
-
-        def fine_tune(pretrained: Neural, rate: float) -> Neural:
-            return pretrained.fine_tune(data.runs, learning_rate=rate)
-
-        def tuned(job: Callable[..., Neural], starts: Sequence[Any]) -> tuple[list[Neural], Array]:
-            trials = each(job, [starts[0]] * len(rates), rates)
-            errors = np.array([trial.learning_curve.min() for trial in trials])
-            best = int(errors.argmin())
-            return [trials[best], *each(job, starts[1:], [rates[best]] * (seeds - 1))], errors
-
-        scratch, scratch_errors = tuned(fit, numbers)
-        scratch_scores = [_held_out(trained, data) for trained in scratch]
+        scratch, scratch_errors = tuned(untrained)
         results = []
         for source in sources:
-            pretrained = each(fit, numbers, [model.learning_rate] * seeds, [source] * seeds)
-            fine_tuned, errors = tuned(fine_tune, pretrained)
+            pretrained = [*pool.map(train, untrained, repeat(model.learning_rate), repeat(source))]
+            fine_tuned, errors = tuned(pretrained)
             models = {SIMULATION: pretrained, SCRATCH: scratch, FINE_TUNED: fine_tuned}
-            rows = [_held_out(trained, data) for trained in pretrained] + scratch_scores
-            rows += [_held_out(trained, data) for trained in fine_tuned]
-            index = pd.MultiIndex.from_product([list(models), numbers], names=["setting", "seed"])
-            tuning = pd.DataFrame({SCRATCH: scratch_errors, FINE_TUNED: errors}, index=rates)
-            results.append(
-                Transfer(models, pd.DataFrame(rows, index), tuning.rename_axis("learning rate"))
-            )
+            rows = {(name, m.seed): _held_out(m, data) for name in models for m in models[name]}
+            table = pd.DataFrame(rows).T.rename_axis(["setting", "seed"])
+            tuning = pd.DataFrame({SCRATCH: scratch_errors, FINE_TUNED: errors})
+            results.append(Transfer(models, table, tuning.rename_axis("learning rate")))
     return results
 
 
-def _check(sources: list[Array], data: Dataset, model: Neural, rates: list[float]) -> None:
+def _shared_settings(model: Neural, data: Dataset, sources: list[Array]) -> Neural:
+    """`model` with the embedding and horizon that the real training series calls for.
+
+    A fit of one update finds them, and refuses unusable data before any long run.
+    """
     check_dataset(data)
     if not isinstance(model, Neural):
         raise TypeError(f"model must be trained by updates, like RNN() or LatentODE(): {model!r}.")
-    if not rates:
-        raise ValueError("learning_rates is empty. Give at least one, like [0.003, 0.01].")
+    with warnings.catch_warnings(action="ignore", category=FitWarning):
+        probe = replace(model, updates=1, progress=False).fit(data.runs)
+    chosen: dict[str, Any] = {k: int(probe.learned[k]) for k in ("dimension", "delay", "horizon")}
+    as_series(data.test, "The test part", at_least=chosen["horizon"] + 1)
+    probe.encode(data.observed)
     for source in sources:
         if source.shape[1] != data.train.shape[1]:
             raise ValueError(
                 f"simulated has shape {source.shape} and the real training series "
                 f"{data.train.shape}. They must have the same variables, as columns."
             )
-
-
-def _resolved(model: Neural, data: Dataset, sources: list[Array]) -> Neural:
-    """`model` with the embedding and horizon that the real training series calls for.
-
-    A fit of one update finds them, and refuses unusable data before any long run.
-    """
-    probe = dataclasses.replace(model, updates=1, progress=False).fit(data.runs)
-    chosen: dict[str, Any] = {k: int(probe.learned[k]) for k in ("dimension", "delay", "horizon")}
-    as_series(data.test, "The test part", at_least=chosen["horizon"] + 1)
-    probe.encode(data.observed)
-    for source in sources:
         as_series(source, "simulated", at_least=5 * (probe.history_needed + chosen["horizon"]))
         check_variation(source, "simulated")
         if np.isnan(source).any():
             raise ValueError("simulated holds NaN. If the simulator diverged, shorten its step.")
-    return dataclasses.replace(model, progress=False, **chosen)
+    return replace(model, progress=False, **chosen)
 
 
 def _held_out(model: Neural, data: Dataset) -> dict[str, float]:

@@ -37,13 +37,12 @@ class Transfer(Shown):
     def counts(self) -> pd.DataFrame:
         """RMSE0, N1, N2 and the update ratio of each seed, and whether its scratch run settled."""
         rows = {}
-        for first, second in zip(self.models[FINE_TUNED], self.models[SCRATCH], strict=True):
-            tuned, scratch = first.learning_curve, second.learning_curve
+        for tuned, scratch in zip(self.models[FINE_TUNED], self.models[SCRATCH], strict=True):
             with warnings.catch_warnings(action="ignore", category=UndefinedScoreWarning):
-                counts = update_counts(tuned, scratch)
-            earlier = scratch[scratch.index <= 0.75 * second.updates].min()
+                counts = update_counts(tuned.learning_curve, scratch.learning_curve)
+            earlier = scratch.learning_curve.loc[: 3 * scratch.updates // 4].min()
             settled = bool(counts.rmse0 >= (1 - SETTLED) * earlier)
-            rows[second.seed] = {**counts._asdict(), "settled": settled}
+            rows[scratch.seed] = {**counts._asdict(), "settled": settled}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("seed")
 
     @property
@@ -78,18 +77,15 @@ class Transfer(Shown):
         table = self.summary().filter(list(METRICS)).map(number).rename(columns=METRICS)
         table["learning rate"] = [f"{self.models[s][0].learning_rate:g}" for s in table.index]
         table["update ratio"] = ["", "", _count(self.update_ratio, ".2g")]
-        by_seed = {
-            "RMSE0": counts["rmse0"].map(number),
-            "N1": counts["n1"].map(_count),
-            "N2": counts["n2"].map(_count),
-            "update ratio": [_count(ratio, ".2g") for ratio in counts["ratio"]],
-        }
+        by_seed = counts[["n1", "n2"]].map(_count).rename(columns=str.upper)
+        by_seed.insert(0, "RMSE0", counts["rmse0"].map(number))
+        by_seed["update ratio"] = [_count(ratio, ".2g") for ratio in counts["ratio"]]
         heading = (
             f"{type(model).__name__}, {model.updates:,} updates a run. Forecasts of "
             f"{model.horizon} samples on held-out real data, median of {len(counts)} seed(s):"
         )
         between = "On real validation data, with RMSE0 in training standard deviations:"
-        return [heading, table, between, pd.DataFrame(by_seed), *self.notes]
+        return [heading, table, between, by_seed, *self.notes]
 
 
 class GapSweep(Shown, dict[float, Transfer]):
@@ -97,11 +93,9 @@ class GapSweep(Shown, dict[float, Transfer]):
 
     def summary(self) -> pd.DataFrame:
         """By gap: each setting's median RMSE on held-out data, and the median update ratio."""
-        rows = {
-            gap: {**result.summary()["rmse"], "update_ratio": result.update_ratio}
-            for gap, result in self.items()
-        }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("gap")
+        errors = pd.DataFrame({gap: result.summary()["rmse"] for gap, result in self.items()})
+        table = errors.T.rename_axis(index="gap", columns=None)
+        return table.assign(update_ratio=[result.update_ratio for result in self.values()])
 
     def _parts(self) -> list[str | pd.DataFrame]:
         errors = self.summary()
