@@ -79,6 +79,14 @@ def test_wrong_forecasts_are_told_what_was_expected(data, arguments, words):
         ek.evaluate(ek.Forecasts(*arguments), data, **QUICK)
 
 
+def test_a_finished_card_does_not_run_its_model_again(data, monkeypatch):
+    card = ek.evaluate(Noisy(), data, leads=[1, 3], steps=100, members=3)
+    monkeypatch.setattr(Noisy, "forecast", None)
+    again = ek.compare({"old": card}, data, leads=[2]).cards["old"]
+    assert again.by_lead.equals(card.by_lead[:2]) and again.valid_time == card.valid_time
+    assert again.runs is card.runs and again.ensemble.members.shape == (3, 146, 2, 1)
+
+
 def test_a_card_of_other_data_is_refused(table):
     with pytest.raises(ValueError, match="another test part"):
         ek.evaluate(table.cards["Persistence"], ek.elnino().split(100))

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -25,14 +26,18 @@ class Adapter:
     """Saved forecasts. The subclasses make theirs with a model, which can also run freely."""
 
     model: Any = None
+    earlier: Any = None  # a finished Scorecard of this source, whose entries are not made again
     fit_seconds, note, max_lead = np.nan, "", np.inf
 
     def __init__(self, saved: Forecasts, data: Dataset) -> None:
-        self.saved = saved.paired_with(data)
+        self.saved, self.data = saved.paired_with(data), data
         self.origins, self.max_lead = self.saved.origins, saved.values.shape[1]
 
     def forecasts(self, origins: Array, steps: int) -> Forecasts:
         return self.saved.select(origins, steps)
+
+    def remark(self, sentence: str) -> None:
+        self.note = f"{self.note} {sentence}".strip()
 
     def ensembles(self, origins: Array, steps: int, members: int) -> Forecasts | None:
         """Draw ensembles, or return None if there is no way to."""
@@ -61,10 +66,10 @@ class BuiltInAdapter(Adapter):
             )
         self.model, self.data = model._with(model.learned), data
         self.origins, self.fit_seconds = np.arange(len(data.test)), model.fit_seconds
-        self.note = model.fit_warning
         if model.learned.get("digest") != checksum:
             _refuse_leak(model, data)
-            self.note = f"Scored as it was given: it was fitted on other data. {self.note}".strip()
+            self.remark("Scored as it was given: it was fitted on other data.")
+        self.remark(model.fit_warning)
         self.launch = model.launch(data.series[:-1], len(data.train) - 1)
 
     def forecasts(self, origins: Array, steps: int) -> Forecasts:
@@ -131,11 +136,10 @@ class UserModelAdapter(Adapter):
         self._shaped(self.model.forecast(data.train.copy(), 2), 2)  # a plain fault surfaces here
 
     def _can_forecast(self) -> bool:
-        try:
+        with suppress(Exception):
             self.model.forecast(self.data.train.copy(), 2)
-        except Exception:
-            return False
-        return True
+            return True
+        return False
 
     def _fit(self, model: Any) -> None:
         began, runs = time.perf_counter(), [run.values.copy() for run in self.data.runs]
@@ -168,8 +172,7 @@ class UserModelAdapter(Adapter):
                 result = self.model.forecast(history.copy(), steps, **options)
         except (ArithmeticError, ValueError) as error:  # many libraries refuse an overflowed input
             if "diverged" not in self.note:
-                failure = f"Some forecasts failed, and count as diverged: {str(error)[:150]}"
-                self.note = f"{self.note} {failure}".strip()
+                self.remark(f"Some forecasts failed, and count as diverged: {str(error)[:150]}")
             result = np.full((*options.values(), steps, history.shape[1]), np.nan)
         return self._shaped(result, *options.values(), steps)
 
@@ -185,13 +188,6 @@ class UserModelAdapter(Adapter):
 
 def _copied(model: Any) -> Any:
     """A deep copy, or the model itself if it holds something, such as a lock, that has none."""
-    try:
+    with suppress(Exception):
         return copy.deepcopy(model)
-    except Exception:
-        return model
-
-
-def adapt(thing: Any, data: Dataset, fit: bool | None) -> Adapter:
-    if isinstance(thing, Forecasts):
-        return Adapter(thing, data)
-    return (BuiltInAdapter if isinstance(thing, Model) else UserModelAdapter)(thing, data, fit)
+    return model

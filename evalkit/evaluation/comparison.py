@@ -9,8 +9,8 @@ import pandas as pd
 
 from evalkit._checks import listed
 from evalkit.evaluation import display, uncertainty
-from evalkit.evaluation.display import DIVERGED, METRICS, Table, number
-from evalkit.evaluation.scorecard import NOT_APPLICABLE, Scorecard
+from evalkit.evaluation.display import DIVERGED, INTERVAL, METRICS, Table, number
+from evalkit.evaluation.scorecard import ENSEMBLE, NOT_APPLICABLE, WHOLE_STATE, Scorecard
 from evalkit.evaluation.uncertainty import Difference
 
 # Of the free runs' columns. Measured data may have no attractor, and its true λ1 is unknown.
@@ -86,9 +86,7 @@ class Comparison(Table):
         cards, metric = [self._card(first, lead), self._card(second, lead)], metric or self.metric
         if metric not in ("rmse", "nrmse", "mae", "crps"):
             raise ValueError(f'metric must be "rmse", "nrmse", "mae" or "crps", not {metric!r}.')
-        pair = [
-            card.ensemble if metric == "crps" and card.ensemble else card.scored for card in cards
-        ]
+        pair = [(card.ensemble if metric == "crps" else None) or card.scored for card in cards]
         return uncertainty.difference(pair, cards[0].data, lead, metric)
 
     def skill(self, reference: str) -> pd.DataFrame:
@@ -96,13 +94,44 @@ class Comparison(Table):
 
         It is 1 for a perfect forecast, 0 for one as good as the reference and negative for a
         worse one. Several variables are each measured in their training standard deviation.
+
+        Parameters
+        ----------
+        reference : str
+            The name of a row.
+
+        Returns
+        -------
+        DataFrame of shape (models, leads)
+
+        Examples
+        --------
+        >>> table = ek.compare({"AR": ek.AutoRegression()}, ek.elnino().split(), leads=[3], steps=0)
+        >>> table.skill("AR")[3].tolist()
+        [0.0]
         """
         self._card(reference, 1)
         errors = self._errors(self.metric)
         return 1 - (errors / errors.loc[reference]) ** 2
 
     def verdict(self, lead: int) -> str:
-        """Say which row is the most accurate at `lead`, and whether by more than chance."""
+        """Say which row is the most accurate at `lead`, and whether by more than chance.
+
+        Parameters
+        ----------
+        lead : int
+            In samples. Rows that were not scored so far ahead are left out.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> table = ek.compare({"AR": ek.AutoRegression()}, ek.elnino().split(), leads=[3], steps=0)
+        >>> table.verdict(3).startswith("AR, with RMSE")
+        True
+        """
         errors = pd.Series({k: c.by_lead[self.metric].get(lead) for k, c in self.cards.items()})
         errors = errors.dropna().sort_values(kind="stable")
         if not (errors < DIVERGED).any():
@@ -110,25 +139,53 @@ class Comparison(Table):
         best, *others = errors.index
         tests = {str(name): self.difference(best, name, lead) for name in others}
         close = [name for name, test in tests.items() if not test.p_value < uncertainty.LEVEL]
-        chance = " Its advantage over every other model is more than chance." * bool(others)
+        chance = " Its advantage over every other model is more than chance." if others else ""
         if close:
             chance = f" Its advantage over {'; '.join(close)} could be chance."
         return f"{best}, with {METRICS[self.metric]} {number(errors[best])}.{chance}"
 
     def accuracy(self, metric: str = "rmse", intervals: bool = True) -> pd.DataFrame:
-        """One metric by lead, with 95% intervals, and the valid time, as text."""
+        """One metric by lead, with 95% intervals, and the valid time, as text.
+
+        Parameters
+        ----------
+        metric : {"rmse", "nrmse", "mae", "relative_l2", "r2"}, default "rmse"
+        intervals : bool, default True
+            Whether to give each score's interval.
+
+        Returns
+        -------
+        DataFrame of shape (models, leads + 1)
+
+        Examples
+        --------
+        >>> table = ek.compare({"AR": ek.AutoRegression()}, ek.elnino().split(), leads=[3], steps=0)
+        >>> list(table.accuracy("mae"))
+        ['MAE 3', 'valid time']
+        """
         if metric not in METRICS:
             raise ValueError(f"There is no metric {metric!r}. Choose from {listed(METRICS)}.")
-        titles = {lead: f"{METRICS[metric]} {lead}" for lead in self.leads}
-        return self._text(
-            lambda card: (
-                {titles[k]: card._error_text(metric, k, intervals) for k in titles}
-                | {"valid time": card._valid_time_text()}
-            )
-        )
+        text = self._by_lead([METRICS[metric]]).join(self._text(Scorecard._valid_time_text))
+        return text if intervals else text.replace(INTERVAL, "", regex=True)
 
     def by_variable(self, lead: int) -> pd.DataFrame:
-        """Each variable's RMSE at `lead`, in its own unit, as text."""
+        """Each variable's RMSE at `lead`, in its own unit, as text.
+
+        Parameters
+        ----------
+        lead : int
+            In samples.
+
+        Returns
+        -------
+        DataFrame of shape (models, variables)
+
+        Examples
+        --------
+        >>> table = ek.compare({"AR": ek.AutoRegression()}, ek.elnino().split(), leads=[3], steps=0)
+        >>> table.by_variable(2).shape
+        (1, 1)
+        """
 
         def cells(card: Scorecard) -> dict[str, str]:
             errors = card.by_variable.loc[lead] if lead in card.by_variable.index else []
@@ -138,18 +195,13 @@ class Comparison(Table):
 
     def ensembles(self) -> pd.DataFrame:
         """CRPS, spread and the share of the truth that the 90% band holds, by lead, as text."""
-        return self._text(
-            lambda c: {f"{t} {k}": v for k in c.leads for t, v in c._ensemble_text(k).items()}
-        )
+        return self._by_lead(list(ENSEMBLE.values()))
 
     def whole_state(self) -> pd.DataFrame:
         """RMSE over observed and hidden variables together, for the models that forecast both."""
-        rows = {
-            name: {f"RMSE {k}, all sites": number(card.whole_state["rmse"][k]) for k in card.leads}
-            for name, card in self.cards.items()
-            if card.whole_state is not None
-        }
-        return Table(rows).T
+        names = [name for name, card in self.cards.items() if card.whole_state is not None]
+        text = self._by_lead([WHOLE_STATE]).loc[names].rename_axis(None)
+        return text.set_axis([f"RMSE {k}, all sites" for k in self.leads if names], axis=1)
 
     def long_run(self) -> pd.DataFrame:
         """Exponents per unit time, and the fates of the free runs, as text."""
@@ -199,6 +251,13 @@ class Comparison(Table):
     def _errors(self, metric: str) -> pd.DataFrame:
         errors = self._original.loc[self.index, [f"{metric}_{lead}" for lead in self.leads]]
         return errors.set_axis(pd.Index(self.leads, name="lead"), axis=1)
+
+    def _by_lead(self, titles: list[str]) -> pd.DataFrame:
+        def cells(card: Scorecard) -> dict[str, str]:
+            text = card._lead_text().filter(titles).reindex(self.leads)
+            return {f"{title} {k}": text[title][k] for k in self.leads for title in text}
+
+        return self._text(cells)
 
     def _text(self, cells: Callable[[Scorecard], dict[str, str]]) -> pd.DataFrame:
         if not self.index.isin(list(self._results)).all():

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 METRICS = {"rmse": "RMSE", "mae": "MAE", "relative_l2": "relative L2", "r2": "R²", "nrmse": "nRMSE"}
+INTERVAL = r" (\(\S+ to \S+\))"  # the pattern of one that follows a score
 DIVERGED = 1e100  # a score beyond it is on its way to overflow
 NO_MATHJAX = "tex2jax_ignore mathjax_ignore"  # classes in which dollar signs stay text
 _SPELLED = str.maketrans({"λ": "lambda", "∞": "inf"})  # which Windows consoles lack
@@ -68,12 +69,24 @@ def number(value: float, digits: int = 3) -> str:
     return f"{float(f'{value:.{digits}g}'):g}" if plain else f"{value:.1e}"
 
 
+def estimate(metric: str, value: float, low: float, high: float) -> str:
+    """A score, and its interval in brackets."""
+    # An R² near 1 says something only by how far it falls short.
+    nines = int(-np.log10(1 - value + 1e-17)) if metric == "r2" and value > 0 else 0
+    if nines > 4:
+        return f"1 - {number(1 - value)}".removesuffix(" - 0")
+    if nines:
+        return f"{value:.{nines + 2}f} ({low:.{nines + 2}f} to {high:.{nines + 2}f})"
+    interval = f" ({number(low, 2)} to {number(high, 2)})" if abs(value) < DIVERGED else ""
+    return number(value) + interval
+
+
 def to_html(table: pd.DataFrame, *classes: str) -> str:
     if table.empty:
         return ""
     flat = table.rename_axis(index=None, columns=table.index.name)
     markup = flat.to_html(border=0, classes=[*classes, *NO_MATHJAX.split()])
-    markup = re.sub(r" (\(\S+ to \S+\))</td>", r"<br><small>\1</small></td>", markup)
+    markup = re.sub(f"{INTERVAL}</td>", r"<br><small>\1</small></td>", markup)
     return markup if classes else markup.replace("<td>", '<td style="white-space: nowrap">')
 
 

@@ -2,26 +2,20 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from evalkit._checks import Array, check_int
-from evalkit.evaluation import skill
-from evalkit.evaluation.adapters import Adapter, adapt
+from evalkit._checks import check_int
+from evalkit.evaluation.adapters import Adapter, BuiltInAdapter, UserModelAdapter
 from evalkit.evaluation.comparison import Comparison
+from evalkit.evaluation.forecasts import Forecasts
 from evalkit.evaluation.scorecard import Scorecard
-from evalkit.metrics.boundedness import FreeRuns, judge_runs
-from evalkit.metrics.fidelity import DISTANCES, fidelity
-from evalkit.metrics.rosenstein import lyapunov_from_series
+from evalkit.models.base import Model
 from evalkit.series.data import Dataset, check_dataset
 
 LEADS = (1, 4, 50, 100)
-VALID_ORIGINS, VALID_STEPS = 32, 5000  # the forecasts that give the valid time
-MAX_ENSEMBLE_VALUES = 20_000_000  # beyond it, ensembles are drawn from only every few origins
 MIN_STEPS, MAX_STEPS = 100, 1_000_000  # of a free run
 
 
@@ -69,12 +63,11 @@ def evaluate(
     (146, 6, 1)
     """
     wanted, steps = check_request(data, leads, steps, members)
-    data = _private_copy(data)
-    source = _source(model, data, fit)
+    source = _adapt(model, data, fit)
     if leads is not None and wanted[-1] > source.max_lead:
         raise ValueError(f"The forecasts have {source.max_lead} leads, and {wanted[-1]} is asked.")
     name = name or (model.name if isinstance(model, Scorecard) else type(model).__name__)
-    return _card(name, model, source, data, _origins(model, source), wanted, steps, members)
+    return Scorecard(name, source, wanted, steps, members)
 
 
 def compare(
@@ -111,7 +104,6 @@ def compare(
     if not isinstance(models, Mapping) or not models:
         raise ValueError('models must map names to models, like {"AR": AutoRegression()}.')
     leads, steps = check_request(data, leads, steps, members)
-    data = _private_copy(data)
 
     def attempt(job: Any, *arguments: Any) -> Any:
         try:
@@ -119,15 +111,18 @@ def compare(
         except Exception as error:
             return f"Failed with {type(error).__name__}: {error}"
 
-    results = {name: attempt(_source, model, data, fit) for name, model in models.items()}
+    results = {name: attempt(_adapt, model, data, fit) for name, model in models.items()}
     sources = {name: source for name, source in results.items() if not isinstance(source, str)}
-    each = [_origins(models[name], source) for name, source in sources.items()]
-    origins = reduce(np.intersect1d, each, np.arange(len(data.test)))
+    origins = reduce(
+        np.intersect1d, [s.origins for s in sources.values()], np.arange(len(data.test))
+    )
     if not origins.size:
         raise ValueError("The saved forecasts share no origin, so they cannot be compared.")
     for name, source in sources.items():
-        request = data, origins, leads, steps, members
-        results[name] = attempt(_card, name, models[name], source, *request)
+        if len(origins) < len(source.origins):
+            source.remark(f"Scored on the {len(origins):,} origins that all rows share.")
+            source.origins = origins
+        results[name] = attempt(Scorecard, name, source, leads, steps, members)
     return Comparison.of(results)
 
 
@@ -149,103 +144,18 @@ def check_request(
     return tuple(sorted(checked)), steps
 
 
-def _private_copy(data: Dataset) -> Dataset:
-    """So that a card stays as it is if the user later writes to the data's arrays."""
-    return copy.deepcopy(data, {id(data.system): data.system})
-
-
-def _source(thing: Any, data: Dataset, fit: bool | None) -> Adapter:
+def _adapt(thing: Any, data: Dataset, fit: bool | None) -> Adapter:
+    # With its own copy, a card stays as it is if the user later writes to the data's arrays.
+    data = copy.deepcopy(data, {id(data.system): data.system})
+    if isinstance(thing, Forecasts):
+        return Adapter(thing, data)
     if not isinstance(thing, Scorecard):
-        return adapt(thing, data, fit)
-    for part in ("test", "truth"):
-        if not np.array_equal(getattr(thing.data, part), getattr(data, part), equal_nan=True):
-            raise ValueError(
-                f"The scorecard {thing.name!r} was made on another test part. "
-                "Pass its data, or evaluate its model on this one."
-            )
-    return thing.source
-
-
-def _origins(thing: Any, source: Adapter) -> Array:
-    return thing.origins if isinstance(thing, Scorecard) else source.origins
-
-
-def _card(
-    name: str,
-    thing: Any,
-    source: Adapter,
-    data: Dataset,
-    origins: Array,
-    leads: tuple[int, ...],
-    steps: int,
-    members: int | None,
-) -> Scorecard:
-    """Score what `source` forecasts from `origins`. What a finished card has is not made again."""
-    old, n = thing if isinstance(thing, Scorecard) else None, len(data.names)
-    leads = tuple(lead for lead in leads if lead <= source.max_lead) or (int(source.max_lead),)
-    reusable = old is not None and old.leads[-1] >= leads[-1]
-    made = old.predicted if old and reusable else source.forecasts(origins, leads[-1])
-    whole = data.states is not None and data.states.shape[1] == made.values.shape[2]
-    predicted = made.select(origins, leads[-1], None if whole else n)
-
-    ensemble = made if made.members is not None else old.ensemble if old and reusable else None
-    if ensemble is None and members:
-        stride = 1 + len(origins) * leads[-1] * n * members // MAX_ENSEMBLE_VALUES
-        ensemble = source.ensembles(origins[::stride], leads[-1], members)
-    ensemble = ensemble and ensemble.select(origins, leads[-1], n)
-
-    if old and len(old.origins) == len(origins):
-        valid = old.valid_time, old.valid_time_reached
-    else:
-        valid = _valid_time(source, data, origins)
-    card = Scorecard(name, data, leads, source, predicted, ensemble, *valid, note="")
-    if old and old.runs and steps:
-        card = replace(
-            card, runs=old.runs, lyapunov_series=old.lyapunov_series, fidelity=old.fidelity
+        return (BuiltInAdapter if isinstance(thing, Model) else UserModelAdapter)(thing, data, fit)
+    if not np.array_equal([thing.data.test, thing.data.truth], [data.test, data.truth], True):
+        raise ValueError(
+            f"The scorecard {thing.name!r} was made on another test part. "
+            "Pass its data, or evaluate its model on this one."
         )
-    elif steps and (paths := source.free_runs(steps)):
-        runs = judge_runs(*paths, data.pooled, data.dt)
-        card = replace(
-            card, runs=runs, lyapunov_series=_exponent(runs), fidelity=_climate(runs, data)
-        )
-    fewer = f"Scored on the {len(origins):,} origins that all rows share."
-    return replace(
-        card, note=f"{source.note} {fewer * (len(origins) < len(source.origins))}".strip()
-    )
-
-
-def _valid_time(source: Adapter, data: Dataset, origins: Array) -> tuple[float, bool]:
-    """From a few evenly spaced origins, away from gaps where that is possible."""
-    known: Any = ~np.isnan(data.observed[len(data.train) - 1 :]).all(axis=1)
-    usable = origins[known[origins] & known[origins + 1]]
-    usable = usable if usable.size else origins
-    some = usable[np.unique(np.arange(VALID_ORIGINS) * len(usable) // VALID_ORIGINS)]
-    length = min(len(data.test), VALID_STEPS)
-    forecasts = source.forecasts(some, length).select(some, length, len(data.names))
-    steps, reached = skill.valid_steps(forecasts, data.truth, np.nanstd(data.pooled, axis=0))
-    return steps * data.dt, reached
-
-
-def _exponent(runs: FreeRuns) -> float:
-    """Rosenstein's estimate from the first run, where that supports chaos; else NaN."""
-    if not runs.bounded[0]:
-        return np.nan
-    try:
-        estimate = lyapunov_from_series(runs.paths[0, runs.paths.shape[1] // 10 :], runs.dt)
-    except ValueError:  # the run is too short, or has come to rest
-        return np.nan
-    return estimate.exponent if estimate.chaotic else np.nan
-
-
-def _climate(runs: FreeRuns, data: Dataset) -> pd.DataFrame:
-    """The mean distances of the runs on the attractor from the truth, and of other true runs."""
-    paths = np.where(runs.bounded[~runs.far, None, None], runs.paths[~runs.far], np.inf)
-    reference, *others = data.true_runs(paths.shape[1])
-    means = {}
-    for name, group in {"distance": list(paths), "floor": others}.items():
-        try:
-            distances = pd.DataFrame([fidelity(reference, run) for run in group])
-            means[name] = distances.mean(skipna=False)
-        except ValueError:  # too little truth to have a climate
-            means[name] = pd.Series(np.nan, index=list(DISTANCES))
-    return pd.DataFrame(means)
+    source = copy.copy(thing.source)
+    source.data, source.earlier = data, thing
+    return source

@@ -110,27 +110,23 @@ class Forecasts:
                 f"The forecasts are of {listed(self._names)}, but the data has "
                 f"{listed(data.names)}. Give them the same names."
             )
-        return self._taken(slice(None), slice(None), [self._names.index(n) for n in data.names])
+        return self.select(self.origins, None, [self._names.index(name) for name in data.names])
 
-    def select(self, origins: Array, leads: int, variables: int | None = None) -> "Forecasts":
-        """Those from any of `origins`, up to a number of leads and of variables."""
-        return self._taken(np.isin(self.origins, origins), slice(leads), slice(variables))
-
-    def _taken(self, rows: Any, leads: slice, columns: Any) -> "Forecasts":
-        part = copy.copy(self)
+    def select(self, origins: Array, leads: int | None, columns: Any = slice(None)) -> "Forecasts":
+        """Those from any of `origins`, up to a number of leads, of the variables in `columns`."""
+        part, rows = copy.copy(self), np.isin(self.origins, origins)
         part.origins, part._names = self.origins[rows], []
-        part.values = self.values[rows, leads][..., columns]
+        part.values = self.values[rows, :leads][..., columns]
         if self.members is not None:
-            part.members = self.members[:, rows, leads][..., columns]
+            part.members = self.members[:, rows, :leads][..., columns]
         return part
 
-    def targets(self, truth: Array, lead: int) -> Array:
-        """What each origin forecasts at `lead`: (origins, variables), NaN past the test part."""
-        places = self.origins + lead - 1
-        return np.where((places < len(truth))[:, None], truth.take(places, 0, mode="clip"), np.nan)
+    def targets(self, truth: Array, leads: Any) -> Array:
+        """What each origin forecasts at one lead, or at each of several. NaN past the truth."""
+        padded = np.insert(truth.astype(float), len(truth), np.nan, axis=0)
+        return padded.take(np.add.outer(self.origins, np.asarray(leads)) - 1, axis=0, mode="clip")
 
     def __repr__(self) -> str:
+        origins, leads, n = self.values.shape
         members = "" if self.members is None else f", {len(self.members)} members"
-        return "<Forecasts: {:,} origins, {:,} leads, {} variable(s){}>".format(
-            *self.values.shape, members
-        )
+        return f"<Forecasts: {origins:,} origins, {leads:,} leads, {n} variable(s){members}>"

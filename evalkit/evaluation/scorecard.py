@@ -1,6 +1,6 @@
 """How one forecaster did on one data set."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,18 +10,16 @@ import pandas as pd
 from evalkit._checks import Array, check_int
 from evalkit.evaluation import skill, uncertainty
 from evalkit.evaluation.adapters import Adapter
-from evalkit.evaluation.display import DIVERGED, METRICS, Shown, number
+from evalkit.evaluation.display import METRICS, Shown, estimate, number
 from evalkit.evaluation.forecasts import Forecasts
-from evalkit.metrics.boundedness import FreeRuns
 from evalkit.metrics.ensemble import ensemble_scores, rank_histogram
 from evalkit.metrics.fidelity import DISTANCES
-from evalkit.series.data import Dataset
 
+MAX_ENSEMBLE_VALUES = 20_000_000  # beyond it, ensembles are drawn from only every few origins
 ENSEMBLE = {"crps": "CRPS", "spread": "spread", "coverage": "90% band holds"}
-NOT_APPLICABLE = "n/a"
+WHOLE_STATE, NOT_APPLICABLE = "RMSE, whole state", "n/a"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Scorecard(Shown):
     """The result of `evaluate`. It never changes. docs/protocol.md defines every entry.
 
@@ -29,6 +27,8 @@ class Scorecard(Shown):
     ----------
     name, data, leads
         What was scored, on what, and at which leads.
+    origins : ndarray of shape (origins,)
+        The first test sample that each forecast covers.
     model : object or None
         A copy of the model as it was scored. None for saved forecasts.
     forecasts : ndarray of shape (origins, leads, variables)
@@ -55,6 +55,8 @@ class Scorecard(Shown):
     fidelity : DataFrame or None
         Three distances from the true climate, each with the floor that chance gives.
     fit_seconds : float
+    description : str
+        What kind of model the fit arrived at, if it had a choice.
     note : str
         What to know before trusting the scores.
 
@@ -65,73 +67,70 @@ class Scorecard(Shown):
     [1.17, 1.14]
     """
 
-    name: str
-    data: Dataset
-    leads: tuple[int, ...]
-    source: Adapter
-    predicted: Forecasts  # the observed variables, and then any hidden ones
-    ensemble: Forecasts | None
-    valid_time: float
-    valid_time_reached: bool
-    note: str
-    runs: FreeRuns | None = None
-    lyapunov_series: float = np.nan
-    fidelity: pd.DataFrame | None = None
+    def __init__(
+        self, name: str, source: Adapter, leads: Sequence[int], steps: int, members: int | None
+    ) -> None:
+        self.name, self.source = name, source
+        self.data, self.origins = source.data, source.origins
+        self.model, self.fit_seconds = source.model, source.fit_seconds
+        self.description = str(getattr(self.model, "description", ""))
+        self.leads = tuple(k for k in leads if k <= source.max_lead) or (int(source.max_lead),)
+        self._score(members)
+        self.valid_time, self.valid_time_reached = skill.valid_time(source)
+        self.runs, self.lyapunov_series, self.fidelity = skill.long_run(source, steps)
+        self.note = source.note  # last, since a forecast that fails adds to it
 
-    @property
-    def model(self) -> Any:
-        return self.source.model
-
-    @property
-    def fit_seconds(self) -> float:
-        return self.source.fit_seconds
-
-    @property
-    def origins(self) -> Array:
-        return self.predicted.origins
-
-    @cached_property
-    def scored(self) -> Forecasts:
-        """The forecasts of the observed variables."""
-        return self.predicted.select(self.origins, self.leads[-1], len(self.data.names))
-
-    @property
-    def forecasts(self) -> Array:
-        return self.scored.values
-
-    @cached_property
-    def by_lead(self) -> pd.DataFrame:
-        return skill.by_lead(self.scored, self.data.truth, np.nanstd(self.data.pooled, axis=0))
+    def _score(self, members: int | None) -> None:
+        """Make the forecasts and ensembles, unless an earlier card has them, and their errors."""
+        data, origins, last, earlier = self.data, self.origins, self.leads[-1], self.source.earlier
+        if earlier and earlier.leads[-1] >= last:
+            made, ensemble = earlier.predicted.select(origins, last), earlier.ensemble
+        else:
+            made = self.source.forecasts(origins, last)
+            ensemble = None if made.members is None else made
+        width = len(data.names)
+        if members and not ensemble:
+            stride = 1 + len(origins) * last * width * members // MAX_ENSEMBLE_VALUES
+            ensemble = self.source.ensembles(origins[::stride], last, members)
+        self.ensemble: Forecasts | None = ensemble and ensemble.select(origins, last, slice(width))
+        self.predicted: Forecasts = made  # the observed variables, and then any hidden ones
+        self.scored = made.select(origins, last, slice(width))
+        self.forecasts = self.scored.values
+        scale = np.nanstd(data.pooled, axis=0)
+        self.by_lead, self.by_site = skill.errors(self.scored, data.truth, scale)
+        self.by_variable = self.by_site.set_axis(data.names, axis=1)
+        self.whole_state = None
+        if data.states is not None and width < made.values.shape[2] == data.states.shape[1]:
+            states = data.states[len(data.train) :]
+            self.whole_state, self.by_site = skill.errors(made, states, states.std(axis=0))
 
     @cached_property
     def intervals(self) -> pd.DataFrame:
         return pd.concat({metric: self.band(metric, self.leads) for metric in METRICS}, axis=1)
 
     def band(self, metric: str = "rmse", leads: Any = None) -> pd.DataFrame:
-        """The 95% interval of a metric, as "low" and "high", at `leads` or else at every lead."""
+        """The 95% interval of a metric, by a block bootstrap.
+
+        Parameters
+        ----------
+        metric : {"rmse", "nrmse", "mae", "relative_l2", "r2"}, default "rmse"
+        leads : sequence of int, optional
+            Default: every lead up to the longest.
+
+        Returns
+        -------
+        DataFrame
+            The columns "low" and "high", by lead.
+
+        Examples
+        --------
+        >>> card = ek.evaluate(ek.AutoRegression(), ek.elnino().split(), steps=0)
+        >>> card.band("mae", [1, 6]).shape
+        (2, 2)
+        """
         index = self.by_lead.index if leads is None else pd.Index(leads, name="lead")
         ends = uncertainty.intervals(self.scored, self.data, list(index), metric)
         return pd.DataFrame(ends, index, ["low", "high"])
-
-    @property
-    def _true_states(self) -> Array:
-        if self.data.states is None:
-            return self.data.truth
-        return self.data.states[len(self.data.train) :, : self.predicted.values.shape[2]]
-
-    @cached_property
-    def whole_state(self) -> pd.DataFrame | None:
-        if self._true_states.shape == self.data.truth.shape:
-            return None
-        return skill.by_lead(self.predicted, self._true_states, self._true_states.std(axis=0))
-
-    @cached_property
-    def by_site(self) -> pd.DataFrame:
-        return skill.by_site(self.predicted, self._true_states)
-
-    @property
-    def by_variable(self) -> pd.DataFrame:
-        return self.by_site.iloc[:, : len(self.data.names)].set_axis(self.data.names, axis=1)
 
     @cached_property
     def ensemble_scores(self) -> pd.DataFrame | None:
@@ -141,7 +140,23 @@ class Scorecard(Shown):
         return pd.DataFrame([ensemble_scores(*self._ensemble_at(lead)) for lead in leads], leads)
 
     def rank_histogram(self, lead: int = 1) -> Array:
-        """How often the truth took each of the members + 1 ranks within the ensemble, at `lead`."""
+        """How often the truth took each rank within the ensemble.
+
+        Parameters
+        ----------
+        lead : int, default 1
+
+        Returns
+        -------
+        ndarray of shape (members + 1,)
+            The counts, which are level if the ensemble is calibrated.
+
+        Examples
+        --------
+        >>> card = ek.evaluate(ek.AutoRegression(), ek.elnino().split(), steps=0, members=9)
+        >>> card.rank_histogram().shape
+        (10,)
+        """
         return rank_histogram(*self._ensemble_at(check_int(lead, "lead", most=self.leads[-1])))
 
     def _ensemble_at(self, lead: int) -> tuple[Array, Array]:
@@ -150,13 +165,29 @@ class Scorecard(Shown):
         return self.ensemble.targets(self.data.truth, lead), self.ensemble.members[:, :, lead - 1]
 
     def path(self, origin: int, steps: int) -> Array:
-        """The forecast (steps, variables) that begins at test sample `origin`.
+        """One forecast, of any length.
 
-        Hidden variables follow the observed ones if they are forecast. It is NaN where saved
-        forecasts have no such origin or lead.
+        Parameters
+        ----------
+        origin : int
+            The first test sample that it covers.
+        steps : int
+            Its length.
+
+        Returns
+        -------
+        ndarray of shape (steps, variables)
+            Hidden variables follow the observed ones if they are forecast. It is NaN where saved
+            forecasts have no such origin or lead.
+
+        Examples
+        --------
+        >>> card = ek.evaluate(ek.AutoRegression(), ek.elnino().split(), steps=0)
+        >>> card.path(0, 24).shape
+        (24, 1)
         """
         origins = np.array([check_int(origin, "origin", 0, len(self.data.test) - 1)])
-        path = np.full((check_int(steps, "steps"), self.predicted.values.shape[2]), np.nan)
+        path = np.full((check_int(steps, "steps"), self.by_site.shape[1]), np.nan)
         for values in self.source.forecasts(origins, steps).values:
             path[: len(values)] = values[:, : path.shape[1]]
         return path
@@ -164,57 +195,48 @@ class Scorecard(Shown):
     def summary(self) -> dict[str, Any]:
         """The card as one row of a table. What does not apply is NaN."""
 
-        def at_leads(table: pd.DataFrame | None, form: str, columns: Any) -> dict[str, float]:
-            pairs = [] if table is None else [(c, k) for c in columns for k in self.leads]
-            return {form.format(c, k): float(table[c][k]) for c, k in pairs}  # type: ignore[index]
+        def at_leads(table: pd.DataFrame, form: str) -> dict[str, float]:
+            return {form.format(c, k): float(x[k]) for c, x in table.items() for k in self.leads}
 
-        row: dict[str, Any] = at_leads(self.by_lead, "{}_{}", METRICS)
-        row |= at_leads(self.intervals, "{0[0]}_{1}_{0[1]}", self.intervals)
+        row: dict[str, Any] = at_leads(self.by_lead, "{}_{}")
+        row |= at_leads(self.intervals, "{0[0]}_{1}_{0[1]}")
         if len(self.data.names) > 1:
-            row |= at_leads(self.by_variable, "rmse_{1}[{0}]", dict.fromkeys(self.data.names))
-        row |= at_leads(self.whole_state, "whole_{}_{}", ["rmse"])
-        row |= at_leads(self.ensemble_scores, "{}_{}", ENSEMBLE)
+            row |= at_leads(self.by_variable, "rmse_{1}[{0}]")
+        if self.whole_state is not None:
+            row |= at_leads(self.whole_state[["rmse"]], "whole_{}_{}")
+        if self.ensemble_scores is not None:
+            row |= at_leads(self.ensemble_scores[list(ENSEMBLE)], "{}_{}")
         row |= {"valid_time": self.valid_time, "valid_time_reached": self.valid_time_reached}
         row["lyapunov_series"] = self.lyapunov_series
+        runs = self.runs
         for name in ("lyapunov", "bounded", "on_attractor"):
             for key, far in ((name, False), (f"{name}_far", True)):
-                runs = self.runs
-                row[key] = float(getattr(runs, name)[runs.far == far].mean()) if runs else np.nan
+                row[key] = getattr(runs, name)[runs.far == far].mean().item() if runs else np.nan
         for column in ("distance", "floor"):
             values = {} if self.fidelity is None else self.fidelity[column]
             row |= {f"{name}_{column}": values.get(name, np.nan) for name in DISTANCES}
         row |= {"fit_seconds": self.fit_seconds, "description": self.description}
         return row | {"note": self.note}
 
-    @property
-    def description(self) -> str:
-        """What kind of model the fit arrived at, if it had a choice."""
-        return str(getattr(self.model, "description", ""))
+    def _lead_text(self) -> pd.DataFrame:
+        """Every score that has a value for each lead, as text."""
+        text = pd.DataFrame(index=self.intervals.index)
+        for metric, title in METRICS.items():
+            ends = self.intervals[metric].T
+            text[title] = [estimate(metric, self.by_lead[metric][k], *ends[k]) for k in self.leads]
+        if self.whole_state is not None:
+            text[WHOLE_STATE] = self.whole_state["rmse"].map(number)
+        if self.ensemble_scores is not None:
+            for key, title in ENSEMBLE.items():
+                form = "{:.0%}".format if key == "coverage" else number
+                text[title] = self.ensemble_scores[key].map(form)
+        return text
 
-    def _error_text(self, metric: str, lead: int, interval: bool = True) -> str:
-        if lead not in self.leads:
-            return NOT_APPLICABLE
-        value, ends = self.by_lead[metric][lead], self.intervals[metric].loc[lead]
-        # An R² near 1 says something only by how far it falls short.
-        nines = int(-np.log10(1 - value + 1e-17)) if metric == "r2" and value > 0 else 0
-        if nines > 4:
-            return f"1 - {number(1 - value)}".removesuffix(" - 0")
-        shown, low, high = (f"{v:.{nines + 2}f}" for v in (value, *ends))
-        if not nines:
-            shown, low, high = number(value), *(number(end, 2) for end in ends)
-        return f"{shown} ({low} to {high})" if interval and abs(value) < DIVERGED else shown
-
-    def _valid_time_text(self) -> str:
-        unit = self.data.unit + "s" * (len(self.data.unit) > 2 and self.data.unit[-1] != "s")
-        unit = self.data.unit if self.valid_time == 1 else unit
-        return f"{'> ' * (not self.valid_time_reached)}{number(self.valid_time)} {unit}".strip()
-
-    def _ensemble_text(self, lead: int) -> dict[str, str]:
-        if self.ensemble_scores is None or lead not in self.leads:
-            return {}
-        row = self.ensemble_scores.loc[lead]
-        text = {title: number(row[key]) for key, title in ENSEMBLE.items()}
-        return text | {ENSEMBLE["coverage"]: f"{row['coverage']:.0%}"}
+    def _valid_time_text(self) -> dict[str, str]:
+        unit, bound = self.data.unit, "" if self.valid_time_reached else "> "
+        if self.valid_time != 1 and len(unit) > 2 and not unit.endswith("s"):
+            unit += "s"
+        return {"valid time": f"{bound}{number(self.valid_time)} {unit}".strip()}
 
     def _long_run_text(self) -> dict[str, str]:
         row, text = self.summary(), {}
@@ -237,20 +259,11 @@ class Scorecard(Shown):
         return dict(text.replace("diverged", "no maxima") if bounded else text)
 
     def _parts(self) -> list[Any]:
-        several, rows = len(self.data.names) > 1, {}
-        for lead in self.leads:
-            metrics = [metric for metric in METRICS if several or metric != "nrmse"]
-            rows[lead] = {METRICS[metric]: self._error_text(metric, lead) for metric in metrics}
-            if self.whole_state is not None:
-                rows[lead]["RMSE, whole state"] = number(self.whole_state["rmse"][lead])
-            rows[lead] |= self._ensemble_text(lead)
-        parts = [pd.DataFrame(rows).T.rename_axis("lead")]
+        several = len(self.data.names) > 1
+        parts = [self._lead_text().drop(columns=[] if several else "nRMSE")]
         if several and self.data.system is None:
-            errors = self.by_variable.loc[list(self.leads)]
-            parts.append(errors.map(number).add_prefix("RMSE of "))
-        summary = {"valid time": self._valid_time_text()} | self._long_run_text()
-        parts.append(pd.DataFrame([summary], [self.name]))
-        if self.runs:
-            climates = [self._climate_text(), self._climate_text("floor")]
-            parts.append(pd.DataFrame(climates, [self.name, "truth against truth"]))
+            parts.append(self.by_variable.loc[list(self.leads)].map(number).add_prefix("RMSE of "))
+        parts.append(pd.DataFrame([self._valid_time_text() | self._long_run_text()], [self.name]))
+        climates = [self._climate_text(), self._climate_text("floor")]
+        parts.append(pd.DataFrame(climates, [self.name, "truth against truth"]))
         return [*parts, self.description and f"Fitted: {self.description}.", self.note]

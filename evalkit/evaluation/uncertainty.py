@@ -31,9 +31,8 @@ def _terms(forecasts: Forecasts, data: Dataset, lead: int, metric: str) -> Array
     """The numerator and the denominator (2, origins) that each origin adds to a metric."""
     target = forecasts.targets(data.truth, lead)
     known, scale = ~np.isnan(target), np.nanstd(data.pooled, axis=0) if metric == "nrmse" else 1
-    loss = np.abs((forecasts.values[:, lead - 1] - target) / scale) ** (
-        1 if metric in ("mae", "crps") else 2
-    )
+    loss = np.abs((forecasts.values[:, lead - 1] - target) / scale)
+    loss = loss if metric in ("mae", "crps") else loss**2
     if metric == "crps" and forecasts.members is not None:
         loss = crps(np.nan_to_num(target), forecasts.members[:, :, lead - 1], keep=(0, 1))
     size = np.ones(target.shape)

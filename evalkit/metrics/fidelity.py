@@ -4,6 +4,8 @@ Three distances between two series, none of which needs them to be in step. Each
 series, but two true runs of finite length differ too, so read it beside that floor.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import find_peaks, welch
@@ -19,6 +21,7 @@ DISTANCES = {
     "distribution": "delay-space distribution",
     "return_map": "return map",
 }
+MIN_SAMPLES = 16
 DIRECTIONS, QUANTILES = 24, 500  # at which two delay embeddings are compared
 PROMINENCE = 0.3  # standard deviations by which a maximum stands out, so that noise makes none
 
@@ -50,21 +53,32 @@ def fidelity(truth: ArrayLike, run: ArrayLike) -> dict[str, float]:
     >>> round(ek.fidelity(wave, 2 * wave)["return_map"], 1)
     2.0
     """
-    true = as_series(truth, "truth", at_least=16)
+    return dict(zip(DISTANCES, mean_distances(truth, [run]), strict=True))
+
+
+def mean_distances(truth: ArrayLike, runs: list[Any]) -> list[float]:
+    """The three distances of `fidelity`, each as a mean over several runs."""
+    true = as_series(truth, "truth", at_least=MIN_SAMPLES)
     check_variation(true, "truth")
-    other = as_series(np.nan * np.asarray(run) if np.isinf(run).any() else run, "run", at_least=16)
-    if other.shape[1] != true.shape[1]:
-        raise ValueError(f"truth has shape {true.shape} but run has {other.shape}.")
-    true, other = ((x - np.nanmean(true, axis=0)) / np.nanstd(true, axis=0) for x in (true, other))
-    if np.isnan(other).all() or (np.isnan(other[-1]).any() and (abs(other) > DISTANT).any()):
-        return dict.fromkeys(DISTANCES, np.inf)
-    shortest = min(int(np.sum(gap_lengths(series) <= LONG_GAP)) for series in (true, other))
-    powers = [power_spectrum(x, segment_length(true, shortest))[1] for x in (true, other)]
-    hellinger = np.sqrt(max(0, 1 - np.sqrt(powers[0] * powers[1]).sum(axis=0).mean()))
+    if any(np.isinf(run).any() for run in runs):
+        return [np.inf] * 3
+    others = [as_series(run, "run", at_least=MIN_SAMPLES) for run in runs]
+    if others[0].shape[1] != true.shape[1]:
+        raise ValueError(f"truth has shape {true.shape} but run has {others[0].shape}.")
+    series = [(x - np.nanmean(true, axis=0)) / np.nanstd(true, axis=0) for x in (true, *others)]
+    true, *others = series
+    if any(np.isnan(x).all() or np.isnan(x[-1]).any() and (abs(x) > DISTANT).any() for x in others):
+        return [np.inf] * 3
+    shortest = min(int(np.sum(gap_lengths(x) <= LONG_GAP)) for x in series)
+    segment = segment_length(true, shortest)
+    power, *powers = (power_spectrum(x, segment)[1] for x in series)
+    hellinger = [np.sqrt(max(0, 1 - np.sqrt(power * p).sum(axis=0).mean())) for p in powers]
     delay = min(round(autocorrelation_half_life(true) / 2), shortest // 4)
-    wasserstein = np.abs(_quantiles(true, delay) - _quantiles(other, delay)).mean()
-    chamfer = np.mean(list(map(_chamfer, true.T, other.T)))
-    return dict(zip(DISTANCES, map(float, (hellinger, wasserstein, chamfer)), strict=True))
+    quantiles = np.array([_quantiles(x, delay) for x in series])
+    wasserstein = np.abs(quantiles[1:] - quantiles[0])
+    maxima = [return_map(column) for column in true.T]
+    chamfer = [list(map(_chamfer, maxima, x.T)) for x in others]
+    return [float(np.mean(distances)) for distances in (hellinger, wasserstein, chamfer)]
 
 
 def segment_length(series: Array, length: int) -> int:
@@ -106,8 +120,9 @@ def _quantiles(series: Array, delay: int) -> Array:
     return np.sort(directions @ points.T)[:, ranks]
 
 
-def _chamfer(true: Array, other: Array) -> float:
-    a, b = return_map(true), return_map(other)
-    if len(a) < 3 or len(b) < 3:
-        return np.nan if len(a) < 3 or np.isnan(other).any() else np.inf
-    return float(KDTree(a).query(b)[0].mean() + KDTree(b).query(a)[0].mean()) / 2
+def _chamfer(true: Array, run: Array) -> float:
+    """The mean distance, both ways, between the `true` return map and that of one variable."""
+    other = return_map(run)
+    if len(true) < 3 or len(other) < 3:
+        return np.nan if len(true) < 3 or np.isnan(run).any() else np.inf
+    return float(KDTree(true).query(other)[0].mean() + KDTree(other).query(true)[0].mean()) / 2

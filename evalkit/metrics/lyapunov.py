@@ -82,7 +82,7 @@ class Spectrum:
             return f"No Lyapunov exponents: the run diverged at t = {self.diverged_at:g}"
         pairs = zip(self.exponents[:4], self.uncertainty, strict=False)
         shown = ", ".join(f"{value:.3f} ± {error:.3f}" for value, error in pairs)
-        more = ", …" * (len(self.exponents) > 4)
+        more = ", …" if len(self.exponents) > 4 else ""
         return (
             f"Lyapunov exponents per unit time: {shown}{more}\n"
             f"Kaplan-Yorke dimension: {self.kaplan_yorke:.2f}"
@@ -176,18 +176,18 @@ def _step_with_frame(step: Partial, units: jax.Array, stride: int, full: jax.Arr
         return jax.vmap(lambda v: jax.jvp(step, pair[:1], (v,)), 1, (None, 1))(pair[1])
 
     state, vectors = jax.lax.fori_loop(0, stride, carry, (full[:dim], units[:, None] * frame))
+    frame, lengths = _orthonormal(vectors / units[:, None], frame)
     # Where there is no derivative, as for quadratic drag at rest, the frame waits.
-    vectors = jnp.where(jnp.isnan(vectors).any(), frame, vectors / units[:, None])
-    frame, lengths = _orthonormal(vectors, frame)
-    finite = jnp.isfinite(state).all() & jnp.isfinite(lengths).all()
-    return jnp.concatenate([state, frame.ravel(), jnp.where(finite, jnp.log(lengths), jnp.nan)])
+    logs = jnp.where(jnp.isnan(lengths), 0, jnp.log(lengths))
+    finite = jnp.isfinite(state).all() & (logs < jnp.inf).all()
+    return jnp.concatenate([state, frame.ravel(), jnp.where(finite, logs, jnp.nan)])
 
 
 def _orthonormal(vectors: jax.Array, old: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The columns made orthonormal, and their lengths. One that has vanished stays as in `old`."""
+    """The columns made orthonormal, and their lengths. One that is 0 or NaN stays as in `old`."""
     if vectors.shape[1] > 4:
         frame, triangle = jnp.linalg.qr(vectors)
-        return frame, jnp.abs(jnp.diag(triangle))
+        return jnp.where(jnp.isnan(frame).any(), old, frame), jnp.abs(jnp.diag(triangle))
     # Gram-Schmidt, which unlike LAPACK's routine can be compiled into the loop.
     columns: list[jax.Array] = []
     lengths = []

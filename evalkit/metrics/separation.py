@@ -31,9 +31,8 @@ class Separation:
         self.times = complete_times(self.series, dimension, delay)[:: max(1, delay // 16)]
         # Readings rounded to a grid can agree exactly, although the states differ.
         grid = min(np.nanmin(np.diff(np.unique(column))) for column in series.T)
-        self.floor = np.clip(
-            grid / np.sqrt(6 * self.width * delay), MIN_DISTANCE, MAX_DISTANCE / 10
-        )
+        rounding = grid / np.sqrt(6 * self.width * delay)
+        self.floor = np.clip(rounding, MIN_DISTANCE, MAX_DISTANCE / 10)
 
     def _pairs(self, horizon: int, count: int) -> tuple[Array, Array]:
         """Up to `count` times, in order, and their nearest neighbours, `horizon` from the end."""

@@ -96,8 +96,8 @@ def update_counts(
 
 
 def _count(finetune: Any, scratch: Any, finetune_at: Any, scratch_at: Any) -> UpdateCounts:
-    finetune, finetune_at, finetune_counted = learning_curve(finetune, finetune_at, "finetune")
-    scratch, scratch_at, scratch_counted = learning_curve(scratch, scratch_at, "scratch")
+    finetune, finetune_at, finetune_counted = _learning_curve(finetune, finetune_at, "finetune")
+    scratch, scratch_at, scratch_counted = _learning_curve(scratch, scratch_at, "scratch")
     by_position = all(np.array_equal(at, range(len(at))) for at in (finetune_at, scratch_at))
     if finetune_counted != scratch_counted and not by_position:
         raise ValueError(
@@ -117,7 +117,7 @@ def _count(finetune: Any, scratch: Any, finetune_at: Any, scratch_at: Any) -> Up
     return UpdateCounts(rmse0, n1, n2, math.nan)
 
 
-def learning_curve(rmse: Any, updates: Any, name: str) -> tuple[Array, Array, bool]:
+def _learning_curve(rmse: Any, updates: Any, name: str) -> tuple[Array, Array, bool]:
     """Return a curve's errors and update counts, and whether these are more than its positions."""
     errors = as_floats(rmse, f"{name}_rmse")
     errors = errors[:, 0] if errors.shape[1:] == (1,) else errors
