@@ -1,7 +1,7 @@
 # The public names. "X as X" marks each as exported.
 from . import plot as plot
-from .dynamics.maps import Henon as Henon
-from .dynamics.maps import Map as Map
+from .dynamics.equations import Map as Map
+from .dynamics.systems import Henon as Henon
 from .dynamics.systems import Lorenz63 as Lorenz63
 from .dynamics.systems import Lorenz96 as Lorenz96
 from .dynamics.systems import Rossler as Rossler
@@ -16,6 +16,7 @@ from .evaluation.transfer import sim_to_real as sim_to_real
 from .evaluation.transfer_result import GapSweep as GapSweep
 from .evaluation.transfer_result import Transfer as Transfer
 from .evaluation.uncertainty import Difference as Difference
+from .loading import load_model as load_model
 from .metrics.boundedness import FreeRuns as FreeRuns
 from .metrics.boundedness import far_starts as far_starts
 from .metrics.ensemble import crps as crps
@@ -41,7 +42,6 @@ from .models.base import NotFittedError as NotFittedError
 from .models.climatology import Climatology as Climatology
 from .models.esn import ESN as ESN
 from .models.latent_ode import LatentODE as LatentODE
-from .models.load import load_model as load_model
 from .models.nbeddyn.model import Estimate as Estimate
 from .models.nbeddyn.model import NbedDyn as NbedDyn
 from .models.nbeddyn.model import UncertainStateWarning as UncertainStateWarning
@@ -52,7 +52,6 @@ from .models.rnn import RNN as RNN
 from .models.sparse import SparseRegression as SparseRegression
 from .models.tuning import Tuning as Tuning
 from .models.tuning import tune as tune
-from .series.benchmark import benchmark as benchmark
 from .series.data import Dataset as Dataset
 from .series.data import Series as Series
 from .series.elnino import elnino as elnino
@@ -64,6 +63,7 @@ from .series.files.load import load_series as load_series
 from .series.laser import LorenzHaken as LorenzHaken
 from .series.laser import calibrate_laser as calibrate_laser
 from .series.laser import laser as laser
+from .series.simulated import benchmark as benchmark
 from .series.simulated import observe as observe
 from .teaching import widgets as widgets
 from .teaching.exercise import Exercise as Exercise

@@ -59,22 +59,21 @@ def check_size(values: int, what: str, remedy: str) -> None:
         raise ValueError(f"{what} would exceed the limit of {MAX_VALUES:,} values. {remedy}")
 
 
-def check_positive(value: object, name: str, *, or_zero: bool = False) -> float:
-    """Return a finite number above zero (or equal to it, if that is allowed)."""
-    if isinstance(value, Real) and not isinstance(value, bool):
-        number = float(value)
-        if math.isfinite(number) and (number > 0 or (or_zero and number == 0)):
-            return number
+def check_positive(value: Any, name: str, *, or_zero: bool = False, most: float = np.inf) -> float:
+    """Return a finite number above zero (or equal to it, if that is allowed), up to `most`."""
+    finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if finite and (0 < value <= most or (or_zero and value == 0)):
+        return float(value)
     kind = "a finite number, 0 or more" if or_zero else "a finite number above 0"
-    raise ValueError(f"{name} must be {kind}, but is {value!r}.")
+    limit = f" and at most {most:g}" if most < np.inf else ""
+    raise ValueError(f"{name} must be {kind}{limit}, but is {value!r}.")
 
 
-def check_int(value: object, name: str, least: int = 1, most: int | None = None) -> int:
+def check_int(value: Any, name: str, least: int = 1, most: int | None = None) -> int:
     """Return a whole number within the given limits."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
-        if number >= least and (most is None or number <= most):
-            return number
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if whole and value >= least and (most is None or value <= most):
+        return int(value)
     span = f"{least} or more" if most is None else f"from {least} to {most:,}"
     raise ValueError(f"{name} must be a whole number, {span}, but is {value!r}.")
 

@@ -86,3 +86,10 @@ def test_runs_stay_apart():
 def test_a_slice_of_a_series_keeps_its_step_right():
     part = ek.elnino()[6::3]
     assert (part.dt, part.period, part.times[0]) == (3, 4, np.datetime64("1950-07-01"))
+
+
+def test_runs_must_share_their_step_and_its_unit():
+    for other, words in [("2MS", "1 month.*2 month"), ("D", "1 month.*1 day")]:
+        with pytest.raises(ValueError, match=words):
+            as_runs([frame("MS"), frame(other)])
+    assert [run.dt for run in as_runs([frame("7D"), frame().to_numpy()])] == [7, 7]

@@ -6,9 +6,9 @@ from scipy.signal import lfilter
 
 from evalkit.dynamics.systems import Lorenz63
 from evalkit.plot.diagnostics import embedding
-from evalkit.series.benchmark import benchmark
 from evalkit.series.embedding import choose_delay, choose_dimension, delay_embed
 from evalkit.series.neighbours import nearest
+from evalkit.series.simulated import benchmark
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
 

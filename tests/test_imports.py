@@ -15,7 +15,7 @@ LAYERS = [  # each may import its own layer, and those before it
     "plot",
     "teaching",
     "__init__",
-    "report",
+    "loading report",
     "cli __main__",
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names.split()}

@@ -9,9 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit.models import layers
 from evalkit.models.latent_ode import LatentODE
-from evalkit.models.rnn import RNN
+from evalkit.models.rnn import RNN, Recurrent
 from evalkit.series.embedding import choose_delay, delay_embed
 
 
@@ -110,8 +109,8 @@ def test_the_latent_field_is_the_rate_of_the_step(model):
 @settings(derandomize=True, deadline=None, max_examples=8)
 @given(st.integers(1, 3), st.integers(2, 4), st.integers(1, 5), st.integers(1, 4))
 def test_a_network_reads_delay_vectors(variables, dimension, delay, context):
-    layout = layers.InputShape(variables, dimension, delay, context)
-    series = np.random.default_rng(0).standard_normal((layout.history, variables))
-    inputs = jax.jit(layers.inputs)(layout, {"typical_change": 2.0}, series[::-1])[::-1]
+    network = Recurrent({"typical_change": 2.0}, dimension, delay)
+    series = np.random.default_rng(0).standard_normal((network.span + context - 1, variables))
+    inputs = jax.jit(Recurrent.inputs)(network, series[::-1])[::-1]
     expected = [delay_embed(series, dimension, delay), np.diff(series, axis=0)[-context:] / 2]
     np.testing.assert_allclose(inputs, np.hstack(expected), atol=1e-6)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit.models.gaps import kalman_filter, prepare
+from evalkit.models.window import kalman_filter, prepare
 
 TIME = np.arange(900)
 TRUTH = np.column_stack([np.sin(0.3 * TIME), 5 + 2 * np.cos(0.3 * TIME) + np.sin(0.11 * TIME)])

@@ -11,11 +11,11 @@ from scipy.integrate import odeint
 
 import evalkit as ek
 from evalkit.models.analog import Analog
-from evalkit.models.delays import transitions
 from evalkit.models.esn import ESN
-from evalkit.models.gaps import Record
 from evalkit.models.nvar import NVAR
 from evalkit.models.sparse import SparseRegression
+from evalkit.models.validation import transitions
+from evalkit.models.window import Record
 
 KINDS = [NVAR, SparseRegression, ESN, Analog]
 

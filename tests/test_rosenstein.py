@@ -10,8 +10,8 @@ from scipy.signal import lfilter
 from evalkit.dynamics.systems import Lorenz63, Lorenz96, Rossler
 from evalkit.metrics.rosenstein import lyapunov_from_series
 from evalkit.plot.diagnostics import divergence
-from evalkit.series.benchmark import benchmark
 from evalkit.series.data import as_labelled
+from evalkit.series.simulated import benchmark
 
 TIME = np.arange(4000)
 WHITE = np.random.default_rng(0).normal(size=4000)

@@ -75,6 +75,14 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
         ek.load_model(tmp_path / "new.npz")
 
 
+@pytest.mark.parametrize("name", ["evaluate", "Lorenz63", "Model", "Unknown"])
+def test_a_file_can_name_nothing_but_a_model(name, tmp_path):
+    header = {"format": 2, "model": name, "settings": {}, "arrays": []}
+    np.savez(tmp_path / "odd.npz", evalkit_header=json.dumps(header))
+    with pytest.raises(ValueError, match="not an evalkit model"):
+        ek.load_model(tmp_path / "odd.npz")
+
+
 def test_a_failed_save_keeps_the_earlier_file(tmp_path, monkeypatch):
     model, path = ek.load_model(SAVED / "Persistence.npz"), tmp_path / "model"
     path.write_text("earlier")

@@ -29,10 +29,10 @@ def identity(state: jax.Array) -> jax.Array:
     return state
 
 
-def in_chunks(function: Callable[[Array], Any], rows: Array, length: int) -> Any:
+def in_chunks(function: Callable[[Array], Array], rows: Array, length: int) -> Array:
     """Apply a compiled function, which treats each row alone, to `length` rows at a time."""
     parts = [function(pad(rows[at : at + length], length)) for at in range(0, len(rows), length)]
-    return _sliced(_joined(parts), slice(len(rows)))
+    return np.concatenate(parts)[: len(rows)]
 
 
 def scan(
@@ -43,7 +43,8 @@ def scan(
     Return the results from row `first` on, stacked. `keep` picks those that are wanted.
     """
     wanted = (part for part in _chunks(update, carry, rows, chunk) if part[0] + chunk > first)
-    return _joined([_sliced(keep(out), slice(max(0, first - done), None)) for done, out in wanted])
+    parts = [_sliced(keep(out), slice(max(0, first - done), None)) for done, out in wanted]
+    return jax.tree.map(lambda *values: np.concatenate(values), *parts)
 
 
 def rollout(step: Partial, readout: Partial, starts: Array, steps: int) -> Array:
@@ -74,10 +75,6 @@ def _step_each(step: Partial, readout: Partial, states: jax.Array, _: jax.Array)
 
 def _sliced(arrays: Any, rows: slice) -> Any:
     return jax.tree.map(lambda values: values[rows], arrays)
-
-
-def _joined(parts: list[Any]) -> Any:
-    return jax.tree.map(lambda *values: np.concatenate(values), *parts)
 
 
 def _chunks(update: Partial, carry: Any, rows: Array, length: int) -> Iterator[tuple[int, Any]]:

@@ -1,4 +1,4 @@
-"""What true systems share, whether flows or maps: a function that the user wrote."""
+"""Dynamics that are given by a function which the user wrote: maps, and the base of flows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.tree_util import Partial
+from numpy.typing import ArrayLike
 
 from evalkit._checks import Array, check_positive
-from evalkit.dynamics.base import Dynamics
+from evalkit.dynamics.base import Dynamics, finite_vector
 
 SETTLING_STEPS = 5000  # from the initial state to the attractor
 PROBE_SPACING = 50  # samples between the states at which a change of the function is looked for
@@ -76,6 +77,41 @@ class Equations(Dynamics):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.dim} variables, dt = {self.dt:g}>"
+
+
+class Map(Equations):
+    """A system in discrete time, u[n + 1] = step(u[n]).
+
+    Parameters
+    ----------
+    step : callable
+        Takes a state of shape (dim,) and returns the next, as a list or an array. Arithmetic and
+        `jax.numpy` are compiled. NumPy, `math` and `if` work too, but far more slowly.
+    state : float or array-like of shape (dim,)
+        Any state that leads to the attractor.
+    dt : float, default 1
+        The time that one step stands for. With the default, exponents are per step.
+
+    Attributes
+    ----------
+    start : ndarray of shape (dim,)
+        A state on the attractor.
+
+    Examples
+    --------
+    >>> logistic = ek.Map(lambda x: 4 * x * (1 - x), 0.3)
+    >>> logistic.simulate([0.1], 2).round(4).tolist()
+    [[0.36], [0.9216]]
+    """
+
+    def __init__(self, step: Callable, state: ArrayLike, dt: float = 1.0) -> None:
+        super().__init__(step, finite_vector(state, "state"), dt)
+
+    @property
+    def step(self) -> Partial:
+        return self._traceable()
+
+    solve = Equations.simulate  # a map has no integrator, so there is nothing to do more exactly
 
 
 def call_numeric(function: Callable[[Any], Any], state: Array) -> Array:

@@ -18,7 +18,7 @@ MAX_STIFFNESS = 0.5
 # that of a third-order formula, so the true error is far smaller. A shorter step gets its share
 # of this, but no less than MIN_SHARE, so that a jump in the field can be crossed.
 TOLERANCE, MIN_SHARE = 1e-3, 0.01
-SAFETY = 0.8  # the share of the longest allowed step that is tried next
+GROWTH = 1.25  # of the step after a success. A failure halves it, so about one try in four fails.
 
 
 def rk4(field: Field, state: jax.Array, h: jax.Array | float) -> jax.Array:
@@ -56,13 +56,15 @@ def advance_adaptively(field: Field, dt: float, substeps: int, state: jax.Array)
     shows as a step too short to move the time. It is infinite if the integrator gives up.
     """
 
+    # The time that is `left`, and the next step's `share`, are counted in steps of dt / substeps.
     def unfinished(carry: tuple) -> jax.Array:
-        u, left, h, tries = carry
-        return (left - h < left) & (left > 0) & (tries < MAX_SUBSTEPS) & jnp.isfinite(u).all()
+        u, left, share, tries = carry
+        return (left - share < left) & (left > 0) & (tries < MAX_SUBSTEPS) & jnp.isfinite(u).all()
 
     def attempt(carry: tuple) -> tuple:
-        start, left, h, tries = carry
-        h = left / jnp.ceil(left / h * (1 - 1e-9))  # equal steps; rounding must not add one
+        start, left, share, tries = carry
+        share = jnp.minimum(share, left)
+        h = share * (dt / substeps)
         stages = _rk4_stages(field, start, h)
         u, new, k1, k2, k3, k4 = stop_gradient((start, *stages))
         # Zonneveld's fifth stage turns the four of RK4 into an estimate of the error.
@@ -70,28 +72,31 @@ def advance_adaptively(field: Field, dt: float, substeps: int, state: jax.Array)
         error = h * abs(2 / 3 * k1 - 2 * (k2 + k3 + k4) + 16 / 3 * k5)
         # A variable near zero is measured against the whole state, or against 1 if that is less.
         size = abs(u) + abs(new) + (abs(u) + abs(new) + dt * abs(k1)).max().clip(1e-300, 1)
-        excess = (error / size).max() / (TOLERANCE * jnp.maximum(h * substeps / dt, MIN_SHARE))
-        stable = MAX_STIFFNESS / _spectral_radius(field, u)
-        good = (excess <= 1) & (h <= stable) & jnp.isfinite(size + error).all()
-        # The usual controller: aim a little below the limits, and change at most fivefold.
-        factor = jnp.where(excess >= 0, SAFETY / jnp.sqrt(jnp.sqrt(excess)), 0).clip(0.2, 5)
-        factor = jnp.where(good, factor.clip(1), factor.clip(0, SAFETY))
-        h_next = jnp.minimum(h * factor, jnp.minimum(SAFETY * stable, dt / substeps))
+        accurate = (error < TOLERANCE * share.clip(MIN_SHARE) * size).all()
+        rate = _spectral_radius(field, u, MAX_STIFFNESS / h)
+        good = accurate & (rate <= MAX_STIFFNESS / h)
         # A field that is hopelessly stiff from the outset uses up all its tries at once.
-        tries += jnp.where((tries == 0) & (dt > MAX_SUBSTEPS * stable), MAX_SUBSTEPS, 1)
-        return jnp.where(good, stages[0], start), left - good * h, h_next, tries
+        hopeless = (tries == 0) & (dt * rate > MAX_SUBSTEPS * MAX_STIFFNESS)
+        tries += jnp.where(hopeless, MAX_SUBSTEPS, 1)
+        following = jnp.where(good, jnp.minimum(GROWTH * share, 1), share / 2)
+        return jnp.where(good, stages[0], start), left - good * share, following, tries
 
-    state, left, _, tries = jax.lax.while_loop(unfinished, attempt, (state, dt, dt / substeps, 0))
+    state, left, _, tries = jax.lax.while_loop(unfinished, attempt, (state, 1.0 * substeps, 1.0, 0))
     return state + jnp.where(left == 0, 0, jnp.where(tries < MAX_SUBSTEPS, jnp.nan, jnp.inf))
 
 
-def _spectral_radius(field: Field, state: jax.Array) -> jax.Array:
+def _spectral_radius(field: Field, state: jax.Array, harmless: jax.Array) -> jax.Array:
     """Estimate the size of the Jacobian's largest eigenvalue by power iteration; 0 if it has none.
 
     Variables of very different sizes inflate the first two rounds, and a chance cancellation the
-    next two, so the smaller estimate is taken.
+    next two, so the smaller estimate is taken. If the first is `harmless` or less, it gives 0.
     """
     jacobian = jax.linearize(field, state)[1]
     twice = jacobian(jacobian(np.random.default_rng(0).uniform(-3, 3, len(state))))
-    first, second = jnp.abs(twice).max(), jnp.abs(jacobian(jacobian(twice))).max()
-    return jnp.sqrt(jnp.where(second / first < jnp.inf, jnp.minimum(first, second / first), 0))
+    first = jnp.abs(twice).max()
+
+    def refined() -> jax.Array:
+        second = jnp.abs(jacobian(jacobian(twice))).max() / first
+        return jnp.sqrt(jnp.where(second < jnp.inf, jnp.minimum(first, second), 0))
+
+    return jax.lax.cond(first > harmless**2, refined, lambda: jnp.zeros_like(first))

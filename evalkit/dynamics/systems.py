@@ -1,4 +1,4 @@
-"""True systems in continuous time: Lorenz-63, Lorenz-96, Rössler, and any ODE as a function."""
+"""Any ODE as a function, and the built-in systems: Lorenz-63, Lorenz-96, Rössler and Hénon."""
 
 import inspect
 import warnings
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from evalkit._checks import Array, check_int
 from evalkit.dynamics.base import finite_vector
-from evalkit.dynamics.equations import Equations, call_numeric
+from evalkit.dynamics.equations import Equations, Map, call_numeric
 from evalkit.dynamics.integrate import MAX_SUBSTEPS, advance_adaptively
 
 MAX_SOLVED = 1_000_000  # samples from `solve`, which takes minutes over so many
@@ -173,9 +173,7 @@ class System(Equations):
 
 
 def _root_cause(error: BaseException) -> BaseException:
-    while error.__cause__:
-        error = error.__cause__
-    return error
+    return _root_cause(error.__cause__) if error.__cause__ else error
 
 
 def _autonomous(field: Any, state: Array) -> tuple[Any, bool]:
@@ -287,7 +285,25 @@ class Rossler(System):
         super().__init__(field, [1.0, 1.0, 0.0], dt, substeps=substeps)
 
 
-# The fields take parameters p and a state: a NumPy array from `solve`, a JAX one from the engine.
+class Henon(Map):
+    """Hénon's map, (x, y) -> (1 - a x² + y, b x).
+
+    Parameters
+    ----------
+    a, b : float, default 1.4 and 0.3
+        At the defaults, the Lyapunov exponents are 0.42 and -1.62 per step.
+
+    Examples
+    --------
+    >>> ek.Henon().simulate([0, 0], 2).round(2).tolist()
+    [[1.0, 0.0], [-0.4, 0.3]]
+    """
+
+    def __init__(self, a: float = 1.4, b: float = 0.3) -> None:
+        super().__init__(Partial(_henon, finite_vector([a, b], "[a, b]")), [0.0, 0.0])
+
+
+# These take parameters p and a state: a NumPy array from `solve`, a JAX one from the engine.
 def _lorenz63(p: jax.Array, u: jax.Array) -> jax.Array:
     sigma, rho, beta, x, y, z = p[0], p[1], p[2], u[0], u[1], u[2]  # faster than unpacking
     return u.__array_namespace__().asarray([sigma * (y - x), x * (rho - z) - y, x * y - beta * z])
@@ -301,3 +317,8 @@ def _lorenz96(p: jax.Array, x: jax.Array) -> jax.Array:
 def _rossler(p: jax.Array, u: jax.Array) -> jax.Array:
     a, b, c, x, y, z = p[0], p[1], p[2], u[0], u[1], u[2]
     return u.__array_namespace__().asarray([-y - z, x + a * y, b + z * (x - c)])
+
+
+def _henon(p: jax.Array, u: jax.Array) -> jax.Array:
+    (a, b), (x, y) = p, u
+    return u.__array_namespace__().asarray([1 - a * x**2 + y, b * x])

@@ -4,9 +4,7 @@ The idea is Lorenz's (J. Atmos. Sci. 26, 1969), and the local linear fit Farmer 
 (Phys. Rev. Lett. 59, 1987).
 """
 
-from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
@@ -14,16 +12,14 @@ import numpy as np
 from jax.tree_util import Partial
 
 from evalkit.dynamics.engine import pad
-from evalkit.models.base import Learned, Settings
-from evalkit.models.delays import DelayModel, transitions
-from evalkit.models.gaps import Record
-from evalkit.models.settings import combinations, integer, positive
-from evalkit.models.window import push
+from evalkit.models.base import Learned, Settings, integer, positive
+from evalkit.models.validation import DelayModel, transitions
+from evalkit.models.window import Record, push
 
 MAX_LIBRARY = 20_000  # the newest delay vectors are kept
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Analog(DelayModel):
     """Predict the next change from the `analogs` nearest delay vectors of the training series.
 
@@ -58,47 +54,39 @@ class Analog(DelayModel):
     True
     """
 
-    _: KW_ONLY
     analogs: int = integer(24, most=200)
     ridge: float | None = positive()
     progress: bool = True
 
-    smooth: ClassVar[bool] = False
-    origins: ClassVar[int] = 16  # a step is costly
+    smooth = False
+    origins = 16  # a step is costly
+    penalties = {"ridge": [1e-5, 1e-2]}
 
-    def _candidates(self, record: Record) -> tuple[list[Settings], list[Settings]]:
-        designs = self._embeddings(record, most=max(2, 8 // record.values.shape[1]))
-        return designs, combinations(self, ridge=[1e-5, 1e-2])
+    def _designs(self, record: Record) -> list[Settings]:
+        return self._embeddings(record, most=max(2, 8 // record.values.shape[1]))
 
-    def _fits(self, record: Record, design: Settings, penalties: list) -> Iterator[Learned]:
+    def _fits(self, record: Record, design: Settings, penalties: list[Settings]) -> list[Learned]:
         vectors, changes = transitions(record, design, 2 * self.analogs)
         if len(vectors) <= self.analogs:
             raise ValueError(
                 f"The training series gives only {len(vectors)} delay vectors to search, too few "
                 f"for {self.analogs} analogs. Ask for fewer, or pass a longer series."
             )
-        for _ in penalties:
-            yield {"library": vectors[-MAX_LIBRARY:], "changes": changes[-MAX_LIBRARY:]}
+        learned = {"library": vectors[-MAX_LIBRARY:], "changes": changes[-MAX_LIBRARY:]}
+        return [learned] * len(penalties)
 
     @property
     def step(self) -> Partial:
-        learned = self.learned
-        library, changes, ridge = learned["library"], learned["changes"], float(learned["ridge"])
+        library, changes = self.learned["library"], self.learned["changes"]
         # Libraries of about one size share their compiled step. The filling is infinitely far.
         size = len(library) + -len(library) % 512
         halves = np.append(np.sum(library**2, axis=1) / 2, np.full(size - len(library), np.inf))
-        library, changes = pad(library, size), pad(changes, size)
-        return Partial(_step, self._places, library, halves, changes, ridge * np.eye(self.analogs))
+        examples = pad(library, size), halves, pad(changes, size)
+        return Partial(_step, self._places, examples, self.learned["ridge"] * np.eye(self.analogs))
 
 
-def _step(
-    places: jax.Array,
-    library: jax.Array,
-    halves: jax.Array,
-    changes: jax.Array,
-    ridge: jax.Array,
-    window: jax.Array,
-) -> jax.Array:
+def _step(places: jax.Array, examples: tuple, ridge: jax.Array, window: jax.Array) -> jax.Array:
+    library, halves, changes = examples  # delay vectors, half their squared lengths, what followed
     now = window[places]
     # Only float32 has a fast top_k, and only the ranking is done in it. Without the barrier, the
     # compiler merges the slices below into it and falls back on a full sort.
@@ -113,7 +101,6 @@ def _step(
     offsets, after, roots = offsets[:-1], changes[found[:-1]], jnp.sqrt(weights)
     centre, mean = weights @ offsets, weights @ after
     spread = roots[:, None] * (offsets - centre)
-    shares = jax.scipy.linalg.solve(
-        spread @ spread.T + reach * ridge, spread @ centre, assume_a="pos"
-    )
+    gram = spread @ spread.T + reach * ridge
+    shares = jax.scipy.linalg.solve(gram, spread @ centre, assume_a="pos")
     return push(window[: len(mean)] + mean - (roots * shares) @ (after - mean), window)

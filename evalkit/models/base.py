@@ -2,11 +2,15 @@
 
 import contextlib
 import copy
+import io
+import json
 import time
 import warnings
 from abc import abstractmethod
-from dataclasses import asdict, dataclass, fields, replace
-from os import PathLike
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import jax
@@ -14,16 +18,16 @@ import numpy as np
 from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
-from evalkit._checks import Array, as_series, check_int, check_size, check_variation, listed
+from evalkit._checks import Array, as_series, check_int, check_positive, check_size, listed
+from evalkit._output import write_files
 from evalkit.dynamics.base import Dynamics
 from evalkit.dynamics.engine import rollout
-from evalkit.models import storage
 from evalkit.models.fingerprint import digest, fingerprint
-from evalkit.series.data import Series, as_labelled, as_runs
+from evalkit.series.data import Series, as_labelled, as_runs, check_alike, training_values
 
 Learned = dict[str, Any]  # names to NumPy arrays
 Settings = dict[str, Any]
-STEP_TOLERANCE = 0.01  # relative; a step that is read from a few rounded times is no more exact
+FORMAT, HEADER = 2, "evalkit_header"  # of a model file; see docs/model-files.md
 
 
 class NotFittedError(RuntimeError):
@@ -32,6 +36,16 @@ class NotFittedError(RuntimeError):
 
 class FitWarning(UserWarning):
     """A fit did not converge, or explains its data poorly."""
+
+
+def integer(default: int | None = None, least: int = 1, most: int | None = None) -> Any:
+    """A dataclass field for a whole number. It may be None only if that is its default."""
+    return field(default=default, metadata={"check": partial(check_int, least=least, most=most)})
+
+
+def positive(default: float | None = None, **limits: Any) -> Any:
+    """A dataclass field for a positive number. It may be None only if that is its default."""
+    return field(default=default, metadata={"check": partial(check_positive, **limits)})
 
 
 @dataclass(eq=False)
@@ -109,18 +123,14 @@ class Model(Dynamics):
         began = time.perf_counter()
         self.__post_init__()
         runs = as_runs(series, dt, "The training series")
-        pooled = np.concatenate([run.values for run in runs])
-        check_variation(as_series(pooled, "The training series", at_least=2), "the training series")
-        mean, scale = self._mean_and_scale(pooled)
-        learned = {"mean": mean, "scale": scale, "dt": runs[0].dt}
+        mean, scale = self._mean_and_scale(training_values(runs))
+        names = np.array(runs[0].names, str)
+        learned = {"mean": mean, "scale": scale, "dt": runs[0].dt, "names": names}
         # A `dt` in another unit does not take away the dates. Uneven ones are done without.
         with contextlib.suppress(ValueError):
-            runs = own if dt is not None and _has_step((own := as_runs(series))[0]) else runs
-        learned |= {
-            "own_dt": runs[0].dt,
-            "unit": runs[0].unit,
-            "names": np.array(runs[0].names, str),
-        }
+            own = as_runs(series)
+            runs = own if own[0].has_step else runs
+        learned |= {"own_dt": runs[0].dt, "unit": runs[0].unit}
         learned = self._learn([standardised(run, learned) for run in runs]) | learned
         return self._adopt(learned, runs, began)
 
@@ -129,7 +139,8 @@ class Model(Dynamics):
         arrays = [run.values for run in runs]
         seen = np.union1d(fingerprint(arrays), learned.get("fingerprint", np.empty(0, np.uint64)))
         learned = learned | {"digest": digest(arrays), "fingerprint": seen}
-        twin = self._with(learned := {name: np.array(value) for name, value in learned.items()})
+        learned = {name: np.array(value) for name, value in learned.items()}
+        twin = self._with(learned)
         if "start" not in learned:
             last = [run for run in runs if len(run) >= twin.history_needed][-1]
             series = twin._prepare(standardised(last, learned))
@@ -193,7 +204,7 @@ class Model(Dynamics):
 
     @property
     def readout(self) -> Partial:
-        return Partial(in_data_units, self._observe(), self.learned["mean"], self.learned["scale"])
+        return Partial(_in_data_units, self._observe(), self.learned["mean"], self.learned["scale"])
 
     def track(self, history: ArrayLike, first: int | None = None) -> Array:
         """Estimate the state at each sample of a series, from the samples up to it.
@@ -226,9 +237,9 @@ class Model(Dynamics):
             series = replace(series, times=times, dt=float(step), unit=unit)
         as_series(series.values, "The history", at_least=self.history_needed)
         earliest = self.history_needed - 1
-        if first is None:
-            first = earliest
-        first = check_int(first + len(series) * (first < 0), "first", earliest, len(series) - 1)
+        first = earliest if first is None else first
+        first = first + len(series) if first < 0 else first
+        first = check_int(first, "first", earliest, len(series) - 1)
         if np.isnan(series.values).all():
             raise ValueError("Every value of the history is missing. Pass a longer history.")
         return self._prepare(standardised(series, self.learned)), first
@@ -236,25 +247,15 @@ class Model(Dynamics):
     def _checked(self, series: Series) -> Series:
         """Refuse a series whose columns or step disagree with those of the training series."""
         learned, ours = self.learned, list(map(str, self.learned.get("names", ())))
-        if series.values.shape[1] != len(learned["mean"]):
-            raise ValueError(
-                f"The series must have shape (time, {len(learned['mean'])}), like the training "
-                f"series, but has {series.values.shape}."
-            )
+        # The step may be given as it was to `fit`. Format 1 did not record that of the data.
+        as_given = not series.unit and np.isclose(series.dt, self.dt)
+        step = series.dt if as_given else float(learned.get("own_dt", series.dt))
+        check_alike(series, Series(learned["mean"][None], (), step, str(learned.get("unit", ""))))
         if any(name in ours and ours.index(name) != at for at, name in enumerate(series.names)):
             raise ValueError(
                 f"The model was fitted to the columns {listed(ours)}, but these are "
                 f"{listed(series.names)}. Put them in the order of the training series."
             )
-        if "own_dt" in learned and _has_step(series):  # format 1 did not record the data's step
-            step, unit = float(learned["own_dt"]), str(learned["unit"])
-            same = np.isclose(series.dt, [step, self.dt], rtol=STEP_TOLERANCE, atol=0).any()
-            if not same or (unit and series.unit and unit != series.unit):
-                raise ValueError(
-                    f"The model was fitted to samples {step:g} {unit or 'time unit'}(s) apart, but "
-                    f"these are {series.dt:g} {series.unit or 'time unit'}(s) apart. Resample "
-                    "them, or fit the model at their step."
-                )
         return series
 
     def encode(self, history: ArrayLike) -> Array:
@@ -359,7 +360,7 @@ class Model(Dynamics):
         """
         return self.step, self.readout, self.track(series, first)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | Path) -> None:
         """Write the fitted model to a file that `load_model` opens.
 
         Parameters
@@ -374,23 +375,20 @@ class Model(Dynamics):
         name = type(self).__name__
         if not type(self).__module__.startswith("evalkit."):
             raise TypeError(f"Only evalkit's own models can be saved so, and {name} is not one.")
-        storage.write(path, name, asdict(self), self.learned)
+        header = {"format": FORMAT, "written_by": f"evalkit {version('evalkit')}", "model": name}
+        header |= {"settings": asdict(self), "arrays": sorted(self.learned)}
+        text, buffer = json.dumps(header, default=lambda value: value.tolist()), io.BytesIO()
+        np.savez_compressed(buffer, allow_pickle=False, **(self.learned | {HEADER: text}))
+        write_files({Path(path).name: buffer.getvalue()}, Path(path).parent)
 
 
 def standardised(series: Series, learned: Learned) -> Series:
     return replace(series, values=(series.values - learned["mean"]) / learned["scale"])
 
 
-def _has_step(series: Series) -> bool:
-    """Whether the step is the series' own, and not the 1 that a bare array is given."""
-    return series.times is not None or series.dt != 1
-
-
 def leading(like: jax.Array, state: jax.Array) -> jax.Array:
     return state[: len(like)]
 
 
-def in_data_units(
-    observe: Partial, mean: jax.Array, scale: jax.Array, state: jax.Array
-) -> jax.Array:
+def _in_data_units(observe: Partial, mean: Array, scale: Array, state: jax.Array) -> jax.Array:
     return mean + scale * observe(state)

@@ -1,6 +1,5 @@
 """An echo state network (Jaeger and Haas, Science 304, 2004). reservoirpy draws the reservoir."""
 
-from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
 import jax
@@ -10,11 +9,10 @@ from jax.tree_util import Partial
 
 from evalkit._checks import Array
 from evalkit.dynamics.engine import scan
-from evalkit.models.base import Learned, Settings
-from evalkit.models.gaps import Record
+from evalkit.models.base import Learned, Settings, integer, positive
 from evalkit.models.least_squares import ridge_path
-from evalkit.models.self_tuning import SelfTuning
-from evalkit.models.settings import combinations, integer, positive
+from evalkit.models.validation import SelfTuning, combinations
+from evalkit.models.window import Record
 from evalkit.series.statistics import autocorrelation_half_life
 
 LINKS = 5  # into each neuron
@@ -72,45 +70,38 @@ class ESN(SelfTuning):
     _: KW_ONLY
     spectral_radius: float | None = positive()
     input_scaling: float | None = positive()
-    leak: float | None = positive()
+    leak: float | None = positive(most=1)
     ridge: float | None = positive(or_zero=True)
     seed: int = integer(0, least=0)
     progress: bool = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.leak is not None and self.leak > 1:
-            raise ValueError(f"leak must be above 0 and at most 1, but is {self.leak!r}.")
+    penalties = {"ridge": [10.0**power for power in range(-16, 1, 2)]}
 
-    def _candidates(self, record: Record) -> tuple[list[Settings], list[Settings]]:
+    def _designs(self, record: Record) -> list[Settings]:
         half_life, designs = autocorrelation_half_life(record.filled), []
         for radius, scaling, rate in REGIMES:
             leak = [min(1.0, rate / half_life)]
             new = combinations(self, spectral_radius=[radius], input_scaling=[scaling], leak=leak)
             designs += [design for design in new if design not in designs]
-        return designs, combinations(self, ridge=[10.0**power for power in range(-16, 1, 2)])
+        warmup = int(np.clip(record.unbroken.max() // 10, 1, WARMUP))
+        return [design | {"warmup": warmup} for design in designs]
 
-    def _past(self, record: Record, design: Settings) -> int:
-        return int(np.clip(record.unbroken.max() // 10, 1, WARMUP))
-
-    def _fits(self, record: Record, design: Settings, penalties: list) -> Iterator[Learned]:
+    def _fits(self, record: Record, design: Settings, penalties: list[Settings]) -> list[Learned]:
         noise = np.random.default_rng([self.seed, 1]).standard_normal(record.filled.shape)
         series = record.filled + DITHER * (design["input_scaling"] < 1) * noise
-        warmup = self._past(record, design)
-        learned = self._draw(design, series.shape[1]) | {"warmup": warmup}
-        times = record.rows(1, 1, self.neurons, past=warmup + 1)
+        learned = self._draw(design, series.shape[1])
+        times = record.rows(1, 1, self.neurons, past=design["warmup"] + 1)
         inputs = np.insert(self._with(learned | design)._encode(series, times), 0, 1, axis=1)
         changes = series[times + 1] - series[times]
-        for weights in ridge_path(inputs, changes, [penalty["ridge"] for penalty in penalties]):
-            yield learned | {"weights": weights}
+        path = ridge_path(inputs, changes, [penalty["ridge"] for penalty in penalties])
+        return [learned | {"weights": weights} for weights in path]
 
     def _draw(self, design: Settings, variables: int) -> Learned:
         from reservoirpy.mat_gen import normal, uniform
 
         size, rng = self.neurons, np.random.default_rng(self.seed)
-        links = normal(
-            size, size, sr=design["spectral_radius"], degree=LINKS, direction="in", seed=rng
-        )
+        radius = design["spectral_radius"]
+        links = normal(size, size, sr=radius, degree=LINKS, direction="in", seed=rng)
         feed = uniform(size, 1 + variables, seed=rng).T
         return {
             "sources": links.indices.reshape(size, LINKS).T,
@@ -154,4 +145,5 @@ def _step(reservoir: Learned, weights: jax.Array, state: jax.Array) -> jax.Array
 
 def _listen(reservoir: Learned, state: jax.Array, sample: jax.Array) -> tuple:
     """A break between runs is NaN, and puts the reservoir back at rest."""
-    return (jnp.where(jnp.isnan(sample[0]), 0, _absorb(reservoir, state, sample)),) * 2
+    state = jnp.where(jnp.isnan(sample[0]), 0, _absorb(reservoir, state, sample))
+    return state, state

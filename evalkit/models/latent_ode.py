@@ -5,55 +5,55 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.tree_util import Partial
 from numpy.typing import ArrayLike
 
 from evalkit._checks import Array
 from evalkit.dynamics.compiler import compiled
 from evalkit.dynamics.integrate import rk4
-from evalkit.models import layers
-from evalkit.models.layers import InputShape, Weights, dense, new_dense, typical_change
+from evalkit.models.base import integer
+from evalkit.models.network import TINY, Network, Weights, misfit, new_dense, new_gru
 from evalkit.models.neural import Neural
-from evalkit.models.settings import integer
-from evalkit.models.training import Network
+
+CONSISTENCY = 0.25  # the weight of a latent state's drift: half that of the forecasts' errors
 
 
-def _encode(shape: InputShape, weights: Weights, past: jax.Array) -> jax.Array:
-    given = layers.inputs(shape, weights, past)
-    n, learned = shape.variables, dense(weights, "mean", layers.run_gru(weights, given))
-    level, change = (
-        past[0] + typical_change(weights) * learned[:n],
-        given[0, -n:] + learned[n : 2 * n],
-    )
-    return jnp.concatenate([level, change, learned[2 * n :]])
+@jax.tree_util.register_dataclass
+class Latent(Network):
+    def encode(self, past: jax.Array) -> jax.Array:
+        given, n = self.inputs(past), len(self.typical_change)
+        level, change, free = jnp.split(self.dense("mean", self.read(given)), [n, 2 * n])
+        level = past[0] + self.typical_change * level
+        return jnp.concatenate([level, given[0, -n:] + change, free])
+
+    def field(self, state: jax.Array) -> jax.Array:
+        """The rate of change, per sample."""
+        n, leak = len(self.typical_change), jnp.exp(self.weights["log_leak"])
+        learned = self.dense("outer", jnp.tanh(self.dense("inner", state)))
+        carried = jnp.pad(self.typical_change * state[n : 2 * n], (0, len(state) - n))
+        return carried + self.typical_change.mean() * (learned - leak * state)
+
+    def step(self, state: jax.Array) -> jax.Array:
+        return rk4(self.field, state, 1.0)
+
+    def observe(self, state: jax.Array) -> jax.Array:
+        return super().observe(state) + self.typical_change * self.dense("decoder", state)
+
+    def loss(self, batch: tuple, noise: jax.Array) -> jax.Array:
+        """The negative evidence lower bound, and a penalty on the drift of the latent state.
+
+        A state must arrive where the encoder would put it. Otherwise it is free to drift to where
+        the field was never trained, and a forecast goes wrong soon after the horizon.
+        """
+        pasts, futures, later = batch
+        means, aims = jax.vmap(self.encode)(pasts), jax.vmap(self.encode)(later)
+        spread = jnp.exp(self.weights["log_spread"])
+        divergence = ((means**2 + spread**2 - 1) / 2 - jnp.log(spread)).sum(axis=1).mean()
+        states, errors = self.forecast(means + spread * noise, futures)
+        drift = (jnp.mean((states - aims) ** 2, axis=0) + TINY) / (aims.var(axis=0) + TINY)
+        return misfit(errors) + divergence + CONSISTENCY * futures[0].size * jnp.log(drift).mean()
 
 
-def _draw(shape: InputShape, weights: Weights, past: jax.Array, noise: jax.Array) -> tuple:
-    """A state from the posterior, and the posterior's KL divergence from the standard normal."""
-    mean, log_spread = _encode(shape, weights, past), weights["log_spread"]
-    spread = jnp.exp(log_spread)
-    return mean + spread * noise, jnp.sum((mean**2 + spread**2 - 1) / 2 - log_spread)
-
-
-def _field(weights: Weights, state: jax.Array) -> jax.Array:
-    """The rate of change, per sample."""
-    n = len(weights["typical_change"])
-    learned = dense(weights, "outer", jnp.tanh(dense(weights, "inner", state)))
-    carried = jnp.pad(typical_change(weights) * state[n : 2 * n], (0, len(state) - n))
-    return carried + typical_change(weights).mean() * (
-        learned - jnp.exp(weights["log_leak"]) * state
-    )
-
-
-def _step(shape: InputShape, weights: Weights, state: jax.Array) -> jax.Array:
-    return rk4(Partial(_field, weights), state, 1.0)
-
-
-def _decode(shape: InputShape, weights: Weights, state: jax.Array) -> jax.Array:
-    return state[: shape.variables] + typical_change(weights) * dense(weights, "decoder", state)
-
-
-_compiled_field = compiled(_field)
+_compiled_field = compiled(Latent.field)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -110,24 +110,21 @@ class LatentODE(Neural):
 
     latent: int | None = integer(most=1000)
 
-    network = Network(_encode, _step, _decode, _draw)
+    network = Latent
 
-    def _new_weights(self, shape: InputShape, rng: np.random.Generator) -> Weights:
-        n, hidden = shape.variables, self.hidden
-        latent = self.latent or 2 * n + 2
+    def _new_weights(self, variables: int, inputs: int, rng: np.random.Generator) -> Weights:
+        n, latent = variables, self.latent or 2 * variables + 2
         if latent < 2 * n:
             raise ValueError(
                 f"latent must be at least {2 * n}, twice the number of variables, but is {latent}."
             )
-        return (
-            layers.new_gru(shape.inputs, hidden, rng)
-            | new_dense("mean", hidden, latent, rng, 0.3)
-            | new_dense("inner", latent, hidden, rng, 1)
-            | new_dense("outer", hidden, latent, rng, 0)
-            | new_dense("decoder", latent, n, rng, 0)
-            | {"log_leak": np.full(latent, -2.0), "log_spread": np.full(latent, -5.0)}
-        )
+        weights = new_gru(inputs, self.hidden, rng)
+        weights |= new_dense("mean", self.hidden, latent, rng, 0.3)
+        weights |= new_dense("inner", latent, self.hidden, rng, 1)
+        weights |= new_dense("outer", self.hidden, latent, rng, 0)
+        weights |= new_dense("decoder", latent, n, rng, 0)
+        return weights | {"log_leak": np.full(latent, -2.0), "log_spread": np.full(latent, -5.0)}
 
     def vector_field(self, state: ArrayLike) -> Array:
         """Return the rate of change of the latent `state`, per unit time."""
-        return _compiled_field(self._weights, self.as_state(state)) / self.dt
+        return _compiled_field(self._network, self.as_state(state)) / self.dt

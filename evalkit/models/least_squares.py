@@ -3,19 +3,20 @@
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.linalg.lapack import dtpqrt
 
 from evalkit._checks import Array
 
-BLOCK = 8192  # rows copied at a time
+BLOCK, PANEL = 8192, 16  # rows copied at a time, and columns that LAPACK factors at a time
 
 
 def compress(inputs: Array, targets: Array) -> tuple[Array, Array]:
-    """The same least-squares problem in at most as many rows as there are inputs."""
-    size, triangle = inputs.shape[1], np.empty((0, inputs.shape[1] + targets.shape[1]))
-    for rows in (slice(at, at + BLOCK) for at in range(0, len(inputs), BLOCK)):
-        triangle = np.asarray(
-            np.linalg.qr(np.block([[triangle], [inputs[rows], targets[rows]]]), "r")
-        )
+    """The same least-squares problem in as many rows as there are inputs, by a QR factorisation."""
+    size, width = inputs.shape[1], inputs.shape[1] + targets.shape[1]
+    triangle = np.zeros((width, width))
+    for at in range(0, len(inputs), BLOCK):
+        rows = np.hstack([inputs[at : at + BLOCK], targets[at : at + BLOCK]])
+        triangle = dtpqrt(0, min(PANEL, width), triangle, rows)[0]
     return triangle[:size, :size], triangle[:size, size:]
 
 

@@ -6,8 +6,7 @@ Communications 12, 2021).
 
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import jax
@@ -16,18 +15,16 @@ import numpy as np
 from jax.tree_util import Partial
 
 from evalkit._checks import Array
-from evalkit.models.base import Learned, Settings
-from evalkit.models.delays import FEW_VARIABLES, DelayModel, transitions
-from evalkit.models.gaps import Record
+from evalkit.models.base import Learned, Settings, integer, positive
 from evalkit.models.least_squares import ridge_path
-from evalkit.models.settings import combinations, integer, positive
-from evalkit.models.window import push
+from evalkit.models.validation import FEW_VARIABLES, DelayModel, transitions
+from evalkit.models.window import Record, push
 
 MAX_TERMS = 2000  # in one variable's equation
 MAX_LOCAL_PRODUCTS = 120  # where each variable needs a regression of its own
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class PolynomialModel(DelayModel):
     """The change over one step as a polynomial of the given `degree` in the delay coordinates.
 
@@ -35,7 +32,6 @@ class PolynomialModel(DelayModel):
     number within `most_products`, and at least of the newest sample.
     """
 
-    _: KW_ONLY
     degree: int | None = integer(most=7)
     ridge: float | None = positive(or_zero=True)
     progress: bool = True
@@ -75,7 +71,7 @@ class PolynomialModel(DelayModel):
         return Partial(_step, factors, self.learned["weights"])
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class NVAR(PolynomialModel):
     """A polynomial in `dimension` samples that are `delay` apart, fitted by ridge regression.
 
@@ -109,35 +105,27 @@ class NVAR(PolynomialModel):
     True
     """
 
-    _: KW_ONLY
     neighbours: int | None = integer(least=0)
+
+    penalties = {"ridge": [10.0**power for power in range(-20, 5, 2)]}
 
     def _width(self, variables: int) -> int:
         return variables if self.neighbours is None else min(variables, 2 * self.neighbours + 1)
 
-    def _candidates(self, record: Record) -> tuple[list[Settings], list[Settings]]:
-        ridges = [10.0**power for power in range(-20, 5, 2)]
-        return self._designs(record), combinations(self, ridge=ridges)
-
-    def _fits(self, record: Record, design: Settings, penalties: list) -> Iterator[Learned]:
+    def _fits(self, record: Record, design: Settings, penalties: list[Settings]) -> list[Learned]:
         n, ridges = record.values.shape[1], [penalty["ridge"] for penalty in penalties]
-        vectors, changes = transitions(
-            record, design, len(self._library(design, n, range(self._width(n))))
-        )
         reach = n if self.neighbours is None else self.neighbours
-        rows: dict[tuple[int, ...], int] = {}  # equations share the terms that they have in common
-        parts = []
-        for columns, group in itertools.groupby(
-            range(n), lambda i: range(max(0, i - reach), min(n, i + reach + 1))
-        ):
-            terms, outputs = self._library(design, n, columns), list(group)
-            where = np.ix_([rows.setdefault(term, len(rows)) for term in terms], outputs)
-            parts.append((where, ridge_path(features(vectors, terms), changes[:, outputs], ridges)))
-        for index in range(len(ridges)):
-            weights = np.zeros((len(rows), n))
-            for where, path in parts:
-                weights[where] = path[index]
-            yield {"terms": np.array(list(rows)), "weights": weights}
+        groups: dict[range, list[int]] = {}  # the variables whose equations use the same columns
+        for i in range(n):
+            groups.setdefault(range(max(0, i - reach), min(n, i + reach + 1)), []).append(i)
+        libraries = [self._library(design, n, columns) for columns in groups]
+        rows = {term: row for row, term in enumerate(dict.fromkeys(itertools.chain(*libraries)))}
+        vectors, changes = transitions(record, design, max(map(len, libraries)))
+        weights = np.zeros((len(ridges), len(rows), n))
+        for terms, outputs in zip(libraries, groups.values(), strict=True):
+            where = np.ix_(range(len(ridges)), [rows[term] for term in terms], outputs)
+            weights[where] = ridge_path(features(vectors, terms), changes[:, outputs], ridges)
+        return [{"terms": np.array(list(rows)), "weights": each} for each in weights]
 
 
 def features(vectors: Array, terms: list[tuple[int, ...]]) -> Array:

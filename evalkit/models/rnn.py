@@ -1,37 +1,27 @@
 """A recurrent network that is fed its own forecasts."""
 
-from dataclasses import dataclass
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evalkit.models import layers
-from evalkit.models.layers import InputShape, Weights, dense, inputs, typical_change
+from evalkit.models.network import Network, Weights, new_dense, new_gru
 from evalkit.models.neural import Neural
-from evalkit.models.training import Network
 
 
-def _encode(shape: InputShape, weights: Weights, past: jax.Array) -> jax.Array:
-    hidden = layers.run_gru(weights, inputs(shape, weights, past)[1:])
-    return jnp.concatenate([past[: shape.span].ravel(), hidden])
+@jax.tree_util.register_dataclass
+class Recurrent(Network):
+    def encode(self, past: jax.Array) -> jax.Array:
+        return jnp.concatenate([past[: self.span].ravel(), self.read(self.inputs(past)[1:])])
+
+    def step(self, state: jax.Array) -> jax.Array:
+        recent, hidden = jnp.split(state, [self.span * len(self.typical_change)])
+        past = recent.reshape(self.span, -1)
+        hidden = self.gru(hidden, self.inputs(past)[0])
+        change = self.typical_change * self.dense("change", hidden)
+        change += jnp.tanh(self.weights["momentum"]) * (past[0] - past[1])
+        return jnp.concatenate([past[0] + change, past[:-1].ravel(), hidden])
 
 
-def _step(shape: InputShape, weights: Weights, state: jax.Array) -> jax.Array:
-    recent, hidden = jnp.split(state, [shape.span * shape.variables])
-    past = recent.reshape(shape.span, shape.variables)
-    given = inputs(shape, weights, past)[0]
-    hidden = layers.gru(weights, hidden, given)
-    change = typical_change(weights) * dense(weights, "change", hidden)
-    change += jnp.tanh(weights["momentum"]) * (past[0] - past[1])
-    return jnp.concatenate([past[0] + change, recent[: -shape.variables], hidden])
-
-
-def _observe(shape: InputShape, weights: Weights, state: jax.Array) -> jax.Array:
-    return state[: shape.variables]
-
-
-@dataclass(eq=False, kw_only=True)
 class RNN(Neural):
     """A gated recurrent unit that reads delay vectors and forecasts the next change.
 
@@ -75,9 +65,8 @@ class RNN(Neural):
     (10, 1)
     """
 
-    network = Network(_encode, _step, _observe)
+    network = Recurrent
 
-    def _new_weights(self, shape: InputShape, rng: np.random.Generator) -> Weights:
-        change = layers.new_dense("change", self.hidden, shape.variables, rng, 0)
-        momentum = {"momentum": np.ones(shape.variables)}
-        return layers.new_gru(shape.inputs, self.hidden, rng) | change | momentum
+    def _new_weights(self, variables: int, inputs: int, rng: np.random.Generator) -> Weights:
+        change = new_dense("change", self.hidden, variables, rng, 0)
+        return change | new_gru(inputs, self.hidden, rng) | {"momentum": np.ones(variables)}

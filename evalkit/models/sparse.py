@@ -5,21 +5,18 @@ sequentially thresholded least squares does the regression.
 """
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 
-from evalkit.models.base import Learned, Settings
-from evalkit.models.delays import transitions
-from evalkit.models.gaps import Record
+from evalkit.models.base import Learned, Settings, positive
 from evalkit.models.least_squares import compress
 from evalkit.models.nvar import PolynomialModel, features
-from evalkit.models.settings import combinations, positive
+from evalkit.models.validation import transitions
+from evalkit.models.window import Record
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class SparseRegression(PolynomialModel):
     """A polynomial in `dimension` samples that are `delay` apart, with its small terms removed.
 
@@ -53,16 +50,12 @@ class SparseRegression(PolynomialModel):
     True
     """
 
-    _: KW_ONLY
     threshold: float | None = positive(or_zero=True)
 
-    most_products: ClassVar[int] = 220
+    most_products = 220
+    penalties = {"threshold": [0.1, 0.01, 0.001], "ridge": [1e-10, 1e-4, 1.0]}
 
-    def _candidates(self, record: Record) -> tuple[list[Settings], list[Settings]]:
-        penalties = combinations(self, threshold=[0.1, 0.01, 0.001], ridge=[1e-10, 1e-4, 1.0])
-        return self._designs(record), penalties
-
-    def _fits(self, record: Record, design: Settings, penalties: list) -> Iterator[Learned]:
+    def _fits(self, record: Record, design: Settings, penalties: list[Settings]) -> list[Learned]:
         from pysindy import STLSQ
         from sklearn.exceptions import ConvergenceWarning
 
@@ -70,7 +63,8 @@ class SparseRegression(PolynomialModel):
         vectors, changes = transitions(record, design, len(terms))
         size = np.sqrt(np.mean(changes**2, axis=0)) + np.finfo(float).tiny
         inputs, targets = compress(features(vectors, terms), changes / size)
-        for penalty in penalties:
+
+        def fit(penalty: Settings) -> Learned:
             # Unbiasing would undo the ridge, which noisy data needs.
             solver = STLSQ(threshold=penalty["threshold"], alpha=penalty["ridge"], unbias=False)
             with warnings.catch_warnings(record=True, action="always") as caught:
@@ -81,4 +75,6 @@ class SparseRegression(PolynomialModel):
                 notes.add("The set of terms did not converge. Try another threshold or ridge.")
             if not weights.any(axis=0).all():
                 notes = {"An equation lost all its terms. Lower the threshold."}
-            yield {"terms": np.array(terms), "weights": weights, "warning": " ".join(sorted(notes))}
+            return {"weights": weights, "warning": " ".join(sorted(notes))}
+
+        return [fit(penalty) | {"terms": np.array(terms)} for penalty in penalties]

@@ -1,24 +1,22 @@
 """Search a grid of settings, by forecasting the last fifth of the training series."""
 
-import dataclasses
 import itertools
 import math
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evalkit._checks import as_series, check_int, check_variation
+from evalkit._checks import check_int
 from evalkit._output import progress
 from evalkit.metrics.boundedness import ESCAPE
 from evalkit.models.base import FitWarning, Model, Settings
-from evalkit.models.gaps import Record
-from evalkit.models.settings import combinations
-from evalkit.models.validation import Validation, validation_start
-from evalkit.series.data import Series, as_runs
+from evalkit.models.validation import Validation, combinations, validation_start
+from evalkit.models.window import Record
+from evalkit.series.data import Series, as_runs, training_values
 from evalkit.series.statistics import autocorrelation_half_life, join_runs
 
 MAX_TRIALS = 10_000
@@ -93,26 +91,22 @@ def tune(
     {'order': 24}
     """
     trials, runs = _trials(model, grid), as_runs(series, dt, "The training series")
+    training_values(runs, at_least=10)
     ordered = sorted(runs, key=len)
-    values = as_series(join_runs(ordered), "The training series", at_least=10)
-    check_variation(values, "the training series")
-    # The second array gives each sample's run, and its place in that run.
+    values = join_runs(ordered)
+    # In place of filled values, the record holds each sample's run and its place in that run.
     places = [np.c_[np.full(len(run), at), : len(run)] * 1.0 for at, run in enumerate(ordered)]
-    record, past = Record(values, join_runs(places)), len(ordered[-1]) // 2
-    room = min(len(values) - validation_start(values), len(ordered[-1]) - past)
+    record, split = Record(values, join_runs(places)), validation_start(values)
+    past = min(len(ordered[-1]) // 2, split)
+    room = min(len(values) - split, len(ordered[-1]) - past)
     lead = min(int(autocorrelation_half_life(values)), room) if lead is None else lead
-    leads = np.array([check_int(lead, "lead", most=room)])
-    past = min(past, validation_start(values))
-    validation = Validation(
-        record, past, leads, len(values) if isinstance(model, Model) else USER_ORIGINS
-    )
+    count = len(values) if isinstance(model, Model) else USER_ORIGINS
+    validation = Validation(record, past, np.array([check_int(lead, "lead", most=room)]), count)
     rows = []
     with progress("Tuning", len(trials), getattr(model, "progress", True)) as bar:
         for settings in trials:
             try:
-                error, note = _try(
-                    dataclasses.replace(model, **settings), ordered, record, validation
-                )
+                error, note = _try(replace(model, **settings), ordered, record, validation)
             except Exception as fault:
                 error, note = math.inf, f"Failed with {type(fault).__name__}: {fault}"
             rows.append({**settings, "rmse": error, "note": note})
@@ -124,15 +118,15 @@ def tune(
     if np.isinf(table["rmse"]).all():
         raise ValueError(f"No setting worked. The first, {trials[0]}: {rows[0]['note']}")
     best = trials[int(table["rmse"].argmin())]
-    return Tuning(table, best, _fit(dataclasses.replace(model, **best), runs), lead)
+    return Tuning(table, best, _fit(replace(model, **best), runs), lead)
 
 
 def _trials(model: Any, grid: Mapping[str, Iterable[Any]]) -> list[Settings]:
-    if isinstance(model, type) or not dataclasses.is_dataclass(model):
+    if isinstance(model, type) or not is_dataclass(model):
         raise TypeError("model must be an instance of a dataclass, like NVAR().")
     if not isinstance(grid, Mapping) or not grid:
         raise ValueError('grid must map settings to values, like {"delay": [1, 2, 4]}.')
-    known, lists = [field.name for field in dataclasses.fields(model) if field.init], {}
+    known, lists = [field.name for field in fields(model) if field.init], {}
     for name, values in grid.items():
         if name not in known:
             raise ValueError(f"{type(model).__name__} has no setting {name!r}. It has {known}.")

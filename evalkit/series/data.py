@@ -12,6 +12,8 @@ from evalkit.series import calendar
 if TYPE_CHECKING:
     from evalkit.dynamics.equations import Equations
 
+STEP_TOLERANCE = 0.01  # relative; a step that is read from a few rounded times is no more exact
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Series:
@@ -59,6 +61,11 @@ class Series:
     def period(self) -> float | None:
         """Samples in a year, or in a day if the step is shorter than one. None without dates."""
         return calendar.period(self.times, self.dt, self.unit)
+
+    @property
+    def has_step(self) -> bool:
+        """Whether `dt` is the series' own, and not the 1 that a bare array is given."""
+        return self.times is not None or self.dt != 1
 
     def split(self, test: float = 0.2) -> "Dataset":
         """Keep the end of the series for testing.
@@ -146,15 +153,35 @@ def as_runs(source: Any, dt: float | None = None, name: str = "The series") -> l
     return _agreeing([as_labelled(part, dt, name) for part in parts])
 
 
+def training_values(runs: list[Series], at_least: int = 2) -> Array:
+    """Return the samples of all runs in one array, if there is enough in them to learn from."""
+    values = np.concatenate([run.values for run in runs])
+    as_series(values, "The training series", at_least=at_least)
+    check_variation(values, "the training series")
+    return values
+
+
+def check_alike(series: Series, like: Series) -> None:
+    """Refuse a series whose width, or own step, is not that of the training data `like`."""
+    if series.values.shape[1] != like.values.shape[1]:
+        raise ValueError(
+            f"The series must have shape (time, {like.values.shape[1]}), like the training "
+            f"series, but has {series.values.shape}."
+        )
+    same_unit = series.unit == like.unit or not (series.unit and like.unit)
+    if series.has_step and not (same_unit and abs(series.dt / like.dt - 1) <= STEP_TOLERANCE):
+        steps = [f"{each.dt:g} {each.unit or 'time unit'}(s)" for each in (like, series)]
+        raise ValueError(
+            f"The training samples are {steps[0]} apart, but others are {steps[1]} apart. "
+            "Resample them to one step, or fit with the right dt."
+        )
+
+
 def _agreeing(parts: list[Series]) -> list[Series]:
-    """Put the columns of each part in the order of the first, and refuse parts that differ."""
+    """Give each part the step and the order of columns of the first, or refuse it."""
     first, result = next((part for part in parts if part.names), parts[0]), []
     for part in parts:
-        if part.values.shape[1] != first.values.shape[1]:
-            raise ValueError(
-                f"One part of the data has shape {first.values.shape} and another "
-                f"{part.values.shape}. They must have the same variables, as columns."
-            )
+        check_alike(part, first)
         if part.names and part.names != first.names:
             if sorted(part.names) != sorted(set(first.names)):
                 raise ValueError(
@@ -163,12 +190,7 @@ def _agreeing(parts: list[Series]) -> list[Series]:
                 )
             order = [part.names.index(name) for name in first.names]
             part = replace(part, values=part.values[:, order])
-        if not np.isclose(part.dt, first.dt, rtol=1e-6, atol=0):
-            raise ValueError(
-                f"One part of the data has dt={first.dt:g} and another dt={part.dt:g}. "
-                "Resample them to one step, or pass dt."
-            )
-        result.append(replace(part, names=first.names))
+        result.append(replace(part, names=first.names, dt=first.dt))
     return result
 
 
@@ -219,14 +241,11 @@ class Dataset:
     system: "Equations | None" = None
     columns: tuple[int, ...] = ()
     series: Series = field(init=False)
-    _earlier: list[Series] = field(init=False)
+    runs: list[Series] = field(init=False)
 
     def __post_init__(self) -> None:
-        runs, future = (
-            as_runs(self.train, self.dt, "train"),
-            as_labelled(self.test, self.dt, "test"),
-        )
-        future = replace(future, dt=runs[0].dt) if future.times is None else future
+        runs = as_runs(self.train, self.dt, "train")
+        future = as_labelled(self.test, self.dt, "test")
         given = (self.names,) if isinstance(self.names, str) else tuple(self.names)
         order = given if sorted(given) == sorted(runs[0].names) else runs[0].names
         _, *earlier, last, future = _agreeing([replace(runs[0], names=order), *runs, future])
@@ -236,14 +255,10 @@ class Dataset:
             raise ValueError(f"There are {len(names)} names for {width} variables.")
         values = np.concatenate([last.values, future.values])
         times = calendar.joined(last.times, future.times)
-        vars(self).update(
-            train=values[: len(last)],
-            test=values[len(last) :],
-            dt=last.dt,
-            names=names,
-            series=replace(last, values=values, names=names, times=times),
-            _earlier=[replace(run, names=names) for run in earlier],
-        )
+        series = replace(last, values=values, names=names, times=times)
+        runs = [*(replace(run, names=names) for run in earlier), series[: len(last)]]
+        train, test = np.split(values, [len(last)])
+        vars(self).update(train=train, test=test, dt=last.dt, names=names, series=series, runs=runs)
         check_variation(self.pooled, "train")
 
     @property
@@ -253,10 +268,6 @@ class Dataset:
     @property
     def times(self) -> Array | None:
         return self.series.times
-
-    @property
-    def runs(self) -> list[Series]:
-        return [*self._earlier, self.series[: len(self.train)]]
 
     @property
     def pooled(self) -> Array:
@@ -291,7 +302,7 @@ class Dataset:
         return np.split(self.system.simulate(self.system.start, 5 * steps)[:, self.columns], 5)
 
     def __repr__(self) -> str:
-        runs = f" in {len(self.runs)} runs" * bool(self._earlier)
+        runs = f" in {len(self.runs)} runs" if len(self.runs) > 1 else ""
         return (
             f"<Dataset: {len(self.pooled):,} training{runs} and {len(self.test):,} test samples "
             f"of {len(self.names)} variable(s), {f'dt = {self.dt:g} {self.unit}'.strip()}>"

@@ -137,18 +137,16 @@ def calibrate_laser(series: ArrayLike, seed: int = 0) -> LorenzHaken:
         interval = float(stretch * pulse / np.sqrt(beta * (sigma + rho)))
         run = LorenzHaken(sigma, rho, beta, interval).intensity(RUN)[:, 0]
         gain = float(y.std() / run.std())
-        return LorenzHaken(
-            sigma, rho, beta, interval, gain, float(y.mean() - gain * run.mean())
-        ), run
+        offset = float(y.mean() - gain * run.mean())
+        return LorenzHaken(sigma, rho, beta, interval, gain, offset), run
 
     def distance(point: Array) -> float:
         """The mean distance from some 300 stretches to the nearest of the other's, both ways."""
         pairs = permutations([measured, _stretches(candidate(point)[1])])
         return sum(a.query(b.data[:: 1 + b.n // 300], eps=0.5)[0].mean() for a, b in pairs) / 2
 
-    best = differential_evolution(
-        distance, np.log(SEARCH), **BUDGET, seed=check_int(seed, "seed", 0)
-    )
+    seed = check_int(seed, "seed", 0)
+    best = differential_evolution(distance, np.log(SEARCH), **BUDGET, seed=seed)
     return candidate(best.x)[0]
 
 

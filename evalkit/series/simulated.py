@@ -1,18 +1,53 @@
-"""Partial, noisy observations of a true system."""
+"""Partial, noisy observations of a true system: fresh ones, and the stored benchmark splits.
 
-from typing import Any
+The splits are those of Ouala et al. (arXiv:2202.05750). They are stored because chaos amplifies
+rounding, so that two machines soon disagree. data/README.md shows how they were made.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evalkit._checks import Array, check_int, check_positive
-from evalkit.dynamics.maps import Map
-from evalkit.dynamics.systems import System
+from evalkit.dynamics.equations import Equations, Map
+from evalkit.dynamics.systems import Lorenz63, Lorenz96, System
+from evalkit.resources import folder
 from evalkit.series.data import Dataset
 
 # A seed moves the start by this share, and the run then has so many steps to forget the old one.
 # A map is moved far less, and towards zero, since its attractor may reach the edge of its domain.
 FLOW_NUDGE, MAP_NUDGE, SPIN_UP = 0.01, 1e-6, 3000
+BENCHMARKS = {"lorenz63": (Lorenz63, 1), "lorenz96": (Lorenz96, 20)}  # system, variables shown
+TRAIN = 4000  # samples
+
+
+def benchmark(name: str = "lorenz63", noise: float = 0.0, seed: int = 0) -> Dataset:
+    """Load a benchmark split: 4,000 training and 1,000 test samples, 0.01 apart.
+
+    Parameters
+    ----------
+    name : {"lorenz63", "lorenz96"}, default "lorenz63"
+        Lorenz-63 shows only x, and Lorenz-96 the first 20 of its 40 sites.
+    noise : float, default 0
+        The standard deviation of Gaussian observation noise, as a fraction of that of each
+        variable's training part.
+    seed : int, default 0
+        Picks the noise. The trajectory is always the same; `observe` makes fresh ones.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> ek.benchmark("lorenz96", noise=0.01).train.shape
+    (4000, 20)
+    """
+    key = str(name).lower().replace("-", "")
+    if key not in BENCHMARKS:
+        raise ValueError(f"There is no benchmark {name!r}. Choose from {', '.join(BENCHMARKS)}.")
+    system, shown = BENCHMARKS[key]
+    states = np.load(folder("data") / f"{key}.npy")
+    return _from_states(states, system(), list(range(shown)), TRAIN, noise, seed)
 
 
 def observe(
@@ -58,11 +93,11 @@ def observe(
     start = system.simulate(system.start * (1 + nudge), SPIN_UP)[-1]
     if not np.isfinite(start).all():
         raise ValueError("The system diverges. Give it a state that leads to an attractor.")
-    return from_states(system.solve(start, train + test), system, shown, train, noise, seed)
+    return _from_states(system.solve(start, train + test), system, shown, train, noise, seed)
 
 
-def from_states(
-    states: Array, system: Any, shown: list[int], train: int, noise: float, seed: int
+def _from_states(
+    states: Array, system: Equations, shown: list[int], train: int, noise: float, seed: int
 ) -> Dataset:
     """Split true states, keep the `shown` columns and add observation noise."""
     clean, rng = states[:, shown], np.random.default_rng(check_int(seed, "seed", 0))
