@@ -111,7 +111,7 @@ class Comparison(Table):
         [0.0]
         """
         self._card(reference, 1)
-        errors = self._errors(self.metric)
+        errors = self._errors()
         return 1 - (errors / errors.loc[reference]) ** 2
 
     def verdict(self, lead: int) -> str:
@@ -236,7 +236,7 @@ class Comparison(Table):
     def _export(self, form: str, path: Any, options: dict[str, Any]) -> Any:
         if options or not self._unaltered() or hasattr(path, "write"):
             return getattr(pd.DataFrame(self), form)(path, **options)
-        errors = self._errors(self.metric)
+        errors = self._errors()
         best = np.pad(((errors == errors.min()) & (errors < DIVERGED)), ((0, 0), (0, 1)))
         text = getattr(display, form)(self.accuracy(self.metric, intervals=False), best)
         return text if path is None else Path(path).write_text(text, encoding="utf-8") and None
@@ -244,12 +244,13 @@ class Comparison(Table):
     def _card(self, name: str, lead: int) -> Scorecard:
         if name not in self.cards:
             raise ValueError(f"There is no scorecard {name!r}. There are {listed(self.cards)}.")
-        if lead not in (leads := self.cards[name].by_lead.index):
+        leads = self.cards[name].by_lead.index
+        if lead not in leads:
             raise ValueError(f"{name} was scored at leads 1 to {len(leads)}, and not at {lead!r}.")
         return self.cards[name]
 
-    def _errors(self, metric: str) -> pd.DataFrame:
-        errors = self._original.loc[self.index, [f"{metric}_{lead}" for lead in self.leads]]
+    def _errors(self) -> pd.DataFrame:
+        errors = self._original.loc[self.index, [f"{self.metric}_{lead}" for lead in self.leads]]
         return errors.set_axis(pd.Index(self.leads, name="lead"), axis=1)
 
     def _by_lead(self, titles: list[str]) -> pd.DataFrame:

@@ -94,13 +94,14 @@ class Scorecard(Shown):
             ensemble = self.source.ensembles(origins[::stride], last, members)
         self.ensemble: Forecasts | None = ensemble and ensemble.select(origins, last, slice(width))
         self.predicted: Forecasts = made  # the observed variables, and then any hidden ones
-        self.scored = made.select(origins, last, slice(width))
+        hidden = made.values.shape[2] > width
+        self.scored = made.select(origins, last, slice(width)) if hidden else made
         self.forecasts = self.scored.values
         scale = np.nanstd(data.pooled, axis=0)
         self.by_lead, self.by_site = skill.errors(self.scored, data.truth, scale)
         self.by_variable = self.by_site.set_axis(data.names, axis=1)
         self.whole_state = None
-        if data.states is not None and width < made.values.shape[2] == data.states.shape[1]:
+        if hidden and data.states is not None and made.values.shape[2] == data.states.shape[1]:
             states = data.states[len(data.train) :]
             self.whole_state, self.by_site = skill.errors(made, states, states.std(axis=0))
 

@@ -30,9 +30,9 @@ def errors(forecasts: Forecasts, truth: Array, scale: Array) -> tuple[pd.DataFra
         by_lead = pd.DataFrame(scores(target, values, keep=1), leads)
         # For relative L2 a lead's forecasts are one sample: a single value may well be near zero.
         by_lead["relative_l2"] = relative_l2(target[None], values[None], keep=2)
-        by_lead["nrmse"] = rmse(target / scale, values / scale, keep=1)
-        by_site = pd.DataFrame(rmse(target, values, keep=(1, 2)), leads)
-    return by_lead, by_site.set_axis(pd.RangeIndex(1, len(scale) + 1, name="site"), axis=1)
+        by_site, known = rmse(target, values, keep=(1, 2)), np.sum(~np.isnan(target), axis=0)
+        by_lead["nrmse"] = np.sqrt(np.nansum(known * (by_site / scale) ** 2, 1) / known.sum(1))
+    return by_lead, pd.DataFrame(by_site, leads, pd.RangeIndex(1, len(scale) + 1, name="site"))
 
 
 def valid_time(source: Adapter) -> tuple[float, bool]:

@@ -165,21 +165,22 @@ def _shared_settings(model: Neural, data: Dataset, sources: list[Array]) -> Neur
     check_dataset(data)
     if not isinstance(model, Neural):
         raise TypeError(f"model must be trained by updates, like RNN() or LatentODE(): {model!r}.")
-    with warnings.catch_warnings(action="ignore", category=FitWarning):
-        probe = replace(model, updates=1, progress=False).fit(data.runs)
-    chosen: dict[str, Any] = {k: int(probe.learned[k]) for k in ("dimension", "delay", "horizon")}
-    as_series(data.test, "The test part", at_least=chosen["horizon"] + 1)
-    probe.encode(data.observed)
     for source in sources:
         if source.shape[1] != data.train.shape[1]:
             raise ValueError(
                 f"simulated has shape {source.shape} and the real training series "
                 f"{data.train.shape}. They must have the same variables, as columns."
             )
-        as_series(source, "simulated", at_least=5 * (probe.history_needed + chosen["horizon"]))
         check_variation(source, "simulated")
         if np.isnan(source).any():
             raise ValueError("simulated holds NaN. If the simulator diverged, shorten its step.")
+    with warnings.catch_warnings(action="ignore", category=FitWarning):
+        probe = replace(model, updates=1, progress=False).fit(data.runs)
+    chosen: dict[str, Any] = {k: int(probe.learned[k]) for k in ("dimension", "delay", "horizon")}
+    as_series(data.test, "The test part", at_least=chosen["horizon"] + 1)
+    probe.encode(data.observed)
+    for source in sources:
+        as_series(source, "simulated", at_least=5 * (probe.history_needed + chosen["horizon"]))
     return replace(model, progress=False, **chosen)
 
 
