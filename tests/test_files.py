@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from evalkit.series.elnino import elnino
-from evalkit.series.files import limits
 from evalkit.series.files.load import load_series
+from evalkit.series.files.sources import MAX_BYTES
+from evalkit.series.files.table import MAX_COLUMNS, MAX_VALUES
+from evalkit.series.files.text import MAX_LINE
 
 NAN = np.nan
 MONTHS = "Jan,Feb,Mar,Apr,May,Jun,Jul,Aug,Sep,Oct,Nov,Dec"
@@ -43,6 +45,7 @@ def rows(times, header="time,x"):
         "t | x | y\n0 | 1.5 | 1200.5\n0.5 | -2 | 7\n1 | 3.25 | 8\n",
         "sep=;\nt;x;y\n0;1,5;1.200,5\n0,5;-2;7\n1;3,25;8\n;;\n",
         "t  x  y\n0 1,5 1200,5\n0,5 -2 7\n1 3,25 8\n",
+        "t  x  y\n0 1,5 1\u202f200,5\n0,5 -2 7\n1 3,25 8\n",
         '"t","x","y",\n"0","1.5","1,200.5",\n"0.5","-2","7",\n"1","3.25","8",\n',
         "# by a model\n# t x y\n 0.0  1.5D+00 1200.5\n# restart\n\n 0.5 -2 7\n 1.0  3.25 8\n",
         "Run 7, second try\n\nt,x,y\ns,m,m/s\n0,1.5,1200.5\n,,\n0.5,-2,7\n1,3.25,8\nTotal,2,9\n",
@@ -72,6 +75,8 @@ def test_one_table_reads_alike_however_it_is_written(read, text):
         ("when", ["2020-01", "2020-04", "2020-07"], 3, "month"),
         ("when", ["2020-07-01", "2021-07-01", "2022-07-01"], 1, "year"),
         ("when", ["May 2020", "Jun 2020", "Jul 2020"], 1, "month"),
+        ("when", ["11/2020", "12/2020", "01/2021"], 1, "month"),
+        ("when", ["2020/1/31 11:00 PM", "2020/2/1 12:00 AM", "2020/2/1 1:00 AM"], 1, "hour"),
         ("when", ["2020Q3", "2020Q4", "2021Q1"], 3, "month"),
         ("when", ["30 Jan 2020", "31 Jan 2020", "01 Feb 2020"], 1, "day"),
         ("when", ["30/01/2020", "31/01/2020", "01/02/2020"], 1, "day"),
@@ -173,6 +178,7 @@ def test_missing_rows_and_cells_are_gaps(read):
     [
         ("t;x\n0;1,234\n1;2,500\n", "Line 2, column 'x'", {"decimal": ","}, [1.234, 2.5]),
         ("t;x\n0;1,234\n1;2,500\n", "Line 2, column 'x'", {"decimal": "."}, [1234, 2500]),
+        ("t;x\n0.5;1,234\n1.5;2,500\n", "Line 2, column 'x'", {"decimal": ","}, [1.234, 2.5]),
         ("t;x\n0;1.234\n1;987\n", "'1.234'", {"decimal": ","}, [1234, 987]),
         ("1,5\n2,25\n", "Line 1", {"decimal": ","}, [1.5, 2.25]),
         ("d,x\n1/2/2020,5\n2/2/2020,3\n", "Line 2", {"date_format": "%d/%m/%Y"}, [5, 3]),
@@ -182,6 +188,7 @@ def test_missing_rows_and_cells_are_gaps(read):
         ("time,x\n0,5\n2,3\n1,4\n3,1\n", "out of order", {"resample": 1}, [5, 4, 3, 1]),
         ("time,x\n0,5\n1,3\n2,4\n30000,1\n", "mostly empty", {"time": "none"}, [5, 3, 4, 1]),
         ("x\n5\nM\n3\n", "Line 3, column 'x': 'M'", {"missing": "M"}, [5, NAN, 3]),
+        ("x\n5\nM\n\n3\n", "Line 3, column 'x': 'M'", {"missing": "M, NaN"}, [5, NAN, NAN, 3]),
         ("x\n5\ninf\n3\n", "infinite at line 3", {"missing": "inf"}, [5, NAN, 3]),
         ("x\n1031\n999\n1035\n", "Line 3", {"missing": "999"}, [1031, NAN, 1035]),
         ("x\n1031\n999\n1035\n", "Line 3", {"missing": "none"}, [1031, 999, 1035]),
@@ -220,6 +227,7 @@ def test_a_code_among_the_measurements_is_not_taken_for_one():
         (rows(WAVE, "x,y") + "1,2,3,4", {}, "Line 62 has 4 cell"),
         ("x,tau\n" + "".join(f"{x},{i / 4}\n" for i, x in enumerate(WAVE)), {}, "may be the time"),
         ("x\nabout 1.5\n2\n4\n1\n", {}, "Line 2 has 2 cell"),
+        ("date,x\n6:00 01/02/2020,1\n6:00 02/02/2020,2\n", {}, "date_format="),
         ("t,x\n0,1,5\n1,2,5\n", {}, "Line 1 has 2 names"),
         ("year,month,day,x\n2021,2,28,1\n2021,2,29,2\n", {}, "Line 3, column 'day'"),
         ("t,temp\n0,5\n1,3\n", {"columns": "tmp"}, "Did you mean 'temp'"),
@@ -236,14 +244,14 @@ def test_faults_are_named(read, text, options, message):
 
 def test_input_past_the_limits_is_refused(tmp_path, read):
     with open(tmp_path / "big.csv", "wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
-    for source in (tmp_path / "big.csv", np.broadcast_to(1.0, limits.MAX_VALUES + 1)):
+        file.truncate(MAX_BYTES + 1)
+    for source in (tmp_path / "big.csv", np.broadcast_to(1.0, MAX_VALUES + 1)):
         with pytest.raises(ValueError, match="over the limit"):
             load_series(source)
     with pytest.raises(ValueError, match="over the limit"):
-        read("1.5," * (limits.MAX_COLUMNS + 1))
+        read("1.5," * (MAX_COLUMNS + 1))
     with pytest.raises(ValueError, match="bytes in a line, over the limit"):
-        read("1.5," * limits.MAX_LINE)
+        read("1.5," * MAX_LINE)
 
 
 @pytest.mark.parametrize(("row", "column"), [(3, 16_000), (30_000, 1900)])

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from evalkit._checks import Array, listed
-from evalkit.series.files.axis import TimeAxis
 from evalkit.series.files.paths import naming
 from evalkit.series.files.patterns import ISSUE_TIME
 from evalkit.series.files.roles import find_roles
-from evalkit.series.files.samples import Samples, read_samples
+from evalkit.series.files.samples import TimeAxis, read_samples
 from evalkit.series.files.sources import open_table
-from evalkit.series.files.table import Table
+from evalkit.series.files.table import Table, place
 
 _IN_ORDER = "or pass --time none to pair the rows in the order in which they stand."
 _SLACK = 0.01  # of a step, for times that were rounded differently
@@ -30,34 +29,35 @@ def read_pair(
     """
     columns, renamed = options.pop("columns", None), options.pop("forecast_columns", None)
     missing, date_format = options.pop("missing", None), options.pop("date_format", None)
-    tables, read, remarks = {}, {}, []
+    tables = {}
     for side in (side for side in (0, 1) if arrays[side] is None):
         with naming(paths[side]):
             tables[side] = open_table(paths[side], **options)
     time = time or _shared_time(list(tables.values()))
+    pair, axes, remarks = list(arrays), {}, []
     for side, table in tables.items():
         with naming(paths[side]):
-            wanted = (renamed if side else None) or columns
-            read[side] = read_samples(table, wanted, time, missing, date_format)
-        codes = {name: found for name, found in read[side].codes.items() if found}
-        remarks += [f"{paths[side]}: taken as missing: {codes}"] * bool(codes)
-    y, guess = (read[side].values if side in read else arrays[side] for side in (0, 1))
-    named = sum(all(map(s.table.header.get, s.codes)) for s in read.values()) == 2
-    if named and not renamed:
-        guess = guess[:, _pair_columns(list(read[0].codes), list(read[1].codes))]
-    axes = [samples.axis for samples in read.values() if samples.axis]
-    if len(axes) == 2:
-        y = y[_pair_rows(read[0], read[1], *axes)]
-        cover = f"The forecast covers {len(y):,} of the truth's {len(read[0].values):,} times."
-        remarks += [cover] * (len(y) < len(read[0].values))
-    elif axes and not pd.Index(_instants(axes[0])).is_monotonic_increasing:
+            wanted = renamed if side and renamed else columns
+            pair[side], axes[side] = read_samples(table, wanted, time, missing, date_format)
+        if codes := {name: found for name, found in table.codes.items() if found}:
+            remarks.append(f"{paths[side]}: taken as missing: {codes}")
+    y, guess = pair
+    named = [all(map(table.header.get, pair[side])) for side, table in tables.items()]
+    if named == [True, True] and not renamed:
+        guess = guess.iloc[:, _pair_columns(list(y), list(guess))]
+    timed = list(filter(None, axes.values()))
+    if len(timed) == 2:
+        if len(guess) < len(y):
+            remarks.append(f"The forecast covers {len(guess):,} of the truth's {len(y):,} times.")
+        y = y.iloc[_pair_rows(y, guess, *timed)]
+    elif timed and not pd.Index(timed[0].instants).is_monotonic_increasing:
         cause = "Only one file has times, and they are not in rising order."
         raise ValueError(f"{cause} Sort it, give the other times too, {_IN_ORDER}")
     if y.ndim != guess.ndim and y.size == guess.size == len(y):  # one variable, and a 1-D array
         return np.ravel(y), np.ravel(guess), remarks
-    if len(read) == 2:  # the names label the scores of --by 1
-        return pd.DataFrame(y, columns=list(read[0].codes)), guess, remarks
-    return y, guess, remarks
+    if len(tables) == 2:  # the truth's names label the scores of --by 1
+        return y.reset_index(drop=True), guess.to_numpy(), remarks
+    return (y.to_numpy(), guess, remarks) if 0 in tables else (y, guess.to_numpy(), remarks)
 
 
 def _shared_time(tables: list[Table]) -> list[str] | None:
@@ -84,11 +84,7 @@ def _pair_columns(truth: list[str], forecast: list[str]) -> list[int]:
     )
 
 
-def _instants(axis: TimeAxis) -> Array:
-    return axis.times if axis.utc is None else axis.utc
-
-
-def _pair_rows(truth: Samples, forecast: Samples, ours: TimeAxis, theirs: TimeAxis) -> Array:
+def _pair_rows(y: pd.DataFrame, guess: pd.DataFrame, ours: TimeAxis, theirs: TimeAxis) -> Array:
     """Return the truth's row for each of the forecast's."""
     # A count may have restarted, so it cannot place a part.
     if ours.counts or theirs.counts:
@@ -98,16 +94,16 @@ def _pair_rows(truth: Samples, forecast: Samples, ours: TimeAxis, theirs: TimeAx
         raise ValueError(f"The files do not number their rows alike. {remedy}")
     if ours.times.dtype != theirs.times.dtype or len({ours.unit, theirs.unit} - {""}) > 1:
         raise ValueError(f"The files tell the time in different units. Use one, {_IN_ORDER}")
-    if (ours.utc is None) != (theirs.utc is None):
+    if (ours.offsets is None) != (theirs.offsets is None):
         raise ValueError(f"Only one file gives a time zone. Give the other its zone, {_IN_ORDER}")
-    known = pd.Series(range(len(ours.times)), _instants(ours).astype(float)).sort_index()
+    known = pd.Series(range(len(ours.times)), ours.instants.astype(float)).sort_index()
     for row in known[known.index.duplicated()]:
-        raise ValueError(f"The truth repeats a time at {truth.where(row)}. Remove it, {_IN_ORDER}")
+        raise ValueError(f"The truth repeats a time at {place(y, row)}. Remove it, {_IN_ORDER}")
     slack = _SLACK * min(np.diff(known.index), default=0)
-    rows = known.reindex(_instants(theirs).astype(float), method="nearest", tolerance=slack)
+    rows = known.reindex(theirs.instants.astype(float), method="nearest", tolerance=slack)
     for row in np.flatnonzero(rows.isna() | rows.duplicated()).tolist():
         fault = "is not in the truth" if np.isnan(rows.iloc[row]) else "occurs more than once"
-        cause = f"The forecast's time at {forecast.where(row)} {fault}."
+        cause = f"The forecast's time at {place(guess, row)} {fault}."
         raise ValueError(f"{cause} Remove it, {_IN_ORDER}")
     return rows.to_numpy(int)
 
@@ -119,11 +115,12 @@ def read_log(path: Path, column: Any = None, step: Any = None, **options: Any) -
         names = (n for p in _STEP_NAMES for n in table.cells if re.fullmatch(p, n, re.IGNORECASE))
         if (step := step or next(names, None)) is None:
             raise ValueError(f"Name the updates with --step. There are {listed(table.cells)}.")
-        values, codes, axis, _ = read_samples(table, column, [step], "none", None)
-        log = pd.DataFrame(values, axis and axis.times, list(codes))
-        if (chosen := log if len(codes) == 1 else log.filter(regex="(?i)rmse")).shape[1] != 1:
-            raise ValueError(f"Choose the RMSE with --column. There are {listed(codes)}.")
-        curve = chosen.iloc[:, 0].dropna() if chosen.count().any() else chosen.iloc[:, 0]
+        log, axis = read_samples(table, column, [step], "none", None)
+        chosen = log if log.shape[1] == 1 else log.filter(regex="(?i)rmse")
+        if chosen.shape[1] != 1:
+            raise ValueError(f"Choose the RMSE with --column. There are {listed(log)}.")
+        curve = chosen.iloc[:, 0].set_axis(axis and axis.times)
+        curve = curve.dropna() if curve.count() else curve
         if curve.index[1:].isin(curve.index[:1]).any():
             raise ValueError("The count of updates starts again. Keep one run, or pass --step.")
     return curve.groupby(level=0).last()  # a resumed run writes some steps again

@@ -8,7 +8,7 @@ from evalkit._checks import Array
 
 MONTHS = {"year": 12, "month": 1}
 SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
-YEAR = 365.2425 * SECONDS["day"]
+YEAR = 31_556_952  # seconds in the mean year of 365.2425 days
 TOLERANCE = 0.1  # steps by which a time may miss its place, as rounded times do
 DAY = np.timedelta64(1, "D")
 DRIFT = 4 * DAY  # by which monthly dates may wander, as last working days and mid-months do
@@ -54,13 +54,10 @@ def of_index(index: Any, dt: float | None) -> tuple[Array | None, float, str]:
     if getattr(index, "tz", None):
         daily = len(set(index.time)) == 1
         index = index.tz_localize(None) if daily else index.tz_convert(None)
-    times = index.to_numpy()
-    if times.dtype.kind == "M":
-        numbers, unit = since_first(times)
-    elif times.dtype.kind == "m":
-        numbers, unit = (times := times / np.timedelta64(1, "s")), "second"
-    else:
-        numbers, unit = times, ""
+    times, unit = index.to_numpy(), ""
+    if times.dtype.kind == "m":
+        times, unit = times / np.timedelta64(1, "s"), "second"
+    numbers, unit = since_first(times) if times.dtype.kind == "M" else (times, unit)
     step = float(f"{(numbers[-1] - numbers[0]) / (len(numbers) - 1):.9g}")
     if step > 0 and np.abs(np.diff(numbers) - step).max() <= TOLERANCE * step:
         return times, *(in_largest_unit(step, unit) if times.dtype.kind == "M" else (step, unit))
@@ -76,11 +73,8 @@ def period(times: Array | None, dt: float, unit: str) -> float | None:
     """Samples in a year, or in a day if the step is shorter. None if there are under two."""
     if position(times, dt, unit) is None:
         return None
-    if unit in MONTHS:
-        samples = MONTHS["year"] / (dt * MONTHS[unit])
-    else:
-        step = dt * SECONDS[unit]
-        samples = (SECONDS["day"] if step < SECONDS["day"] else YEAR) / step
+    step = dt * (SECONDS | {"month": YEAR / 12, "year": YEAR})[unit]
+    samples = (SECONDS["day"] if step < SECONDS["day"] else YEAR) / step
     return samples if samples >= 2 else None
 
 

@@ -18,10 +18,10 @@ ZONES |= {"MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8, "AEST": 10, "
 
 # Cells.
 UNSTORED = "#FORMULA!"  # stands for a workbook's formula whose result was never stored
-COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?]|[,;\t])|%|//|!)+")
+COMMENT = re.compile(r"[^\S\n]*+(?:#(?!N/A|[A-Z/0]+[!?]|[,;\t])|%|//|!)+")
 GAP = _any_case(r"|[-–—*?.]+|[-+]?nan|n/?a|<na>|nat|null|none|missing|mm|#n/a|#[a-z/0]+[!?]")
 NUMBER = _any_case(r"[-+−]?(?:[.,]?\d[\d.,'\s]*(?:[ed][-+−]?\d+)?|inf(?:inity)?)")
-AMBIGUOUS_NUMBER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}$")
+AMBIGUOUS_NUMBER = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 MISTYPED = re.compile(r"(?<![\w.])\d+(?:[.,．]\d|-\d+-\d)")  # finds a number or a date in text
 CLOCK = _any_case(r"\d+:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?")
 ZONE = re.compile(rf"(?:UTC|GMT)?([-+])(\d\d):?(\d\d)?|{'|'.join(ZONES)}")
@@ -50,14 +50,12 @@ TIME = _any_case(
     r"(?:(?:decimal|dec|elapsed|unix|valid|local|utc|julian|model|sim|mess) ?)?"
     r"(?:time|times|date|datum|year|date ?time|time ?stamp|epoch)"
     r"(?: (?:utc|gmt|local|decimal|s|sec|seconds|ms|min|minutes|h|hours|d|days|years))?"
-    r"|t (?:s|sec|ms)|yyyymm(?:dd)?|m?jd|yr|zeit|jahr|temps|fecha|tiempo"
+    rf"|t (?:s|sec|ms)|yyyymm(?:dd)?|m?jd|zeit|temps|fecha|tiempo|{YEAR.pattern}"
 )
 MAYBE_TIME = _any_case(r"t|age|elapsed|(?:year|month|week|day|hour|minute|second)s?|doy|sec|ms")
 COUNTER = _any_case(r"index|idx|unnamed: \d+|level 0|row|(?:time ?|global )?step")
 MAYBE_COUNTER = _any_case(r"[nik#]|id|no|nr|obs|sample|record|frame|iter(?:ation)?")
-WALL_CLOCK = _any_case(
-    r"wall ?(?:time|clock).*|runtime|(?:relative|cpu|train|training) time|clock.*"
-)
+WALL_CLOCK = _any_case(r"(?:wall ?time|(?:wall ?)?clock).*|runtime|(?:relative|cpu|train\w*) time")
 IDENTIFIER = _any_case(r"(?:.+ |.+(?-i:[a-z](?=I)))?id|(?:station|stn|site|serial)(?: no| number)?")
 ISSUE_TIME = _any_case(r"(?:init|issue|origin|ref|base|run|start|created|forecast ref).*")
 TIME_UNITS = {"ms": "millisecond", "s": "second", "sec": "second", "min": "minute", "h": "hour"}
@@ -86,7 +84,8 @@ def spelled_role(cell: str) -> str | None:
 
 
 def names_time(name: str) -> bool:
-    return name == "t" or any(word.fullmatch(bare_name(name)) for word in (TIME, YEAR, COUNTER))
+    """Is this, beyond doubt, the name of a time or of a count of the rows?"""
+    return name == "t" or any(words.fullmatch(bare_name(name)) for words in (TIME, COUNTER))
 
 
 def is_value(cell: str) -> bool:

@@ -1,4 +1,4 @@
-"""Decide which columns are no variables, by their names and by their contents."""
+"""Decide which columns are variables, which tell the time, and which are neither."""
 
 import re
 from collections import Counter
@@ -6,18 +6,18 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from evalkit._checks import Array
+from evalkit._checks import Array, listed
 from evalkit.series.files import patterns
 from evalkit.series.files.patterns import DATE_PARTS
-from evalkit.series.files.table import Table
+from evalkit.series.files.table import Selection, Table, is_none
 
-# A column's role is a key of DATE_PARTS, or one of these:
+# A column's role is None if it may be a variable, or a key of DATE_PARTS, or one of these:
 #   "date", "clock", "zone"   written dates, times of day and time zones
 #   "month name"              names of months or seasons that the time does not need
 #   "time"                    numbers that are named as a time
 #   "guessed"                 numbers that only their steps or their place give away as a time
 #   "counter", "wall clock", "identifier"
-Roles = dict[str, str]
+Roles = dict[str, str | None]
 
 _SAMPLE_ROWS = 1000  # roles are judged from this many
 # Rows that it takes to tell a time by its steps: the less likely its place, the more.
@@ -31,20 +31,50 @@ _DAY_OF_YEAR = re.compile("doy|of ?year|yday|julian")
 _INITIALS = re.compile("[jeg]fmam[jg][jl]asond")  # of the months, in most European languages
 
 
+def choose_columns(table: Table, columns: Selection, time: Selection) -> tuple[list[str], Roles]:
+    """Return the variables, and the roles of the columns that the time may be taken from."""
+    roles = find_roles(table)
+    told = [] if time is None or is_none(time) else table.find(time)
+    chosen = [] if columns is None else table.find(columns)
+    for name in chosen:
+        if name in told or (time is None and roles[name] and patterns.names_time(name)):
+            remedy = 'If it is one, name the true time column in time=, or pass time="none".'
+            raise ValueError(f"Column {name!r} tells the time, so it is no variable. {remedy}")
+        roles[name] = None
+    for name in [n for n in roles if roles[n] == "guessed" and n not in table.row_labels]:
+        doubtful = name != table.cells.columns[0] and table.header[name]
+        if told or (doubtful and time is not None):  # the user's word replaces a guess
+            roles[name] = None
+        elif doubtful and not chosen and not {"date", "time", "year"} & set(roles.values()):
+            remedy = 'Name it in time= if it is, or pass time="none" if it is a variable.'
+            raise ValueError(f"Column {name!r} moves evenly, so it may be the time. {remedy}")
+    others = [name for name in roles if not roles[name] and name not in told + table.row_labels]
+    chosen = chosen or list(filter(table.has_numbers, others))
+    if not chosen:
+        cause = f"None of the columns {listed(table.cells)} holds plain numbers other than times."
+        raise ValueError(f"{cause} Name the variable in columns=.")
+    if time is None:
+        return chosen, roles
+    # time= names one column, or a year and its finer parts, or a date and its finer parts.
+    known = ("date", "clock", "zone", *(DATE_PARTS if told[1:] else ()))
+    parts = list(DATE_PARTS)[2 if roles[told[0]] == "date" else 0 :] if told[1:] else ["time"]
+    found = {n: r for n, r in roles.items() if r == "zone" or (n in told and r in known)}
+    return chosen, dict(zip(told, parts, strict=False)) | found
+
+
 def find_roles(table: Table) -> Roles:
-    """Return the role of each column that is not a variable, in the order of the columns."""
+    """Return each column's role, judged by what it spells, or else by its name or its steps."""
     head = table.cells.iloc[:_SAMPLE_ROWS]
-    roles = {name: role for name in head if (role := _by_text(head[name]))}
-    numbers = {n: x for n in head if n not in roles and (x := _numbers(head[n])).size}
-    roles |= _date_parts(table, numbers, roles)
-    roles |= {n: r for n in numbers if n not in roles and (r := _by_name(table, n, numbers[n]))}
-    roles = {n: "time" for n in head if patterns.TIME.fullmatch(patterns.bare_name(n))} | roles
+    roles = {name: _by_text(head[name]) for name in head}
+    numbers = {name: _numbers(head[name]) for name in head if not roles[name]}
+    roles |= _date_parts(table, {name: x for name, x in numbers.items() if x.size}, roles)
+    roles = {name: roles[name] or _by_name(table, name, numbers[name]) for name in head}
     timed = bool({"date", "clock", "time", "year"} & set(roles.values()))
-    guesses = {n: _by_steps(table, n, numbers[n], timed) for n in numbers if n not in roles}
-    if len(roles) + sum(map(bool, guesses.values())) == head.shape[1]:  # one must be the variable
-        bare = len(guesses) > 1 and table.place == "line" and not any(table.header.values())
-        guesses = dict(list(guesses.items())[: int(bare)])
-    return {name: role for name in head if (role := roles.get(name) or guesses.get(name))}
+    guesses = {n: _by_steps(table, n, numbers[n], timed) for n in head if not roles[n]}
+    if all(guesses.values()):  # one of them must be the variable
+        bare = len(guesses) > 1 and head.index.name == "line" and not any(table.header.values())
+        guesses = dict(list(guesses.items())[:1]) if bare else {}
+    return roles | guesses
 
 
 def month_columns(table: Table, guess: bool) -> tuple[str, dict[str, int]]:
@@ -125,8 +155,10 @@ def _by_name(table: Table, name: str, values: Array) -> str | None:
     ordered = steps.any() and table.cells.shape[1] > 1 and _one_way(steps) >= _NEARLY_ALL
     counts = ordered and _is_count(values) and np.mean(np.abs(steps) == 1) > 0.5
     maybe = ordered and patterns.MAYBE_TIME.fullmatch(key) and (key != "T" or _even(steps, 0.02))
-    if patterns.TIME.fullmatch(key) or patterns.YEAR.fullmatch(key) or maybe:
+    if patterns.TIME.fullmatch(key) or maybe:
         return "time"
+    if not values.size:
+        return None
     if patterns.COUNTER.fullmatch(key) or (counts and patterns.MAYBE_COUNTER.fullmatch(key)):
         return "counter"
     if ordered and patterns.WALL_CLOCK.fullmatch(key):
@@ -141,7 +173,7 @@ def _by_steps(table: Table, name: str, values: Array, timed: bool) -> str | None
     first = name == table.cells.columns[0]
     unnamed, steps = first and not table.header[name], np.diff(values)
     least = _ROWS_FIRST if first else _ROWS_ELSEWHERE
-    if len(values) < (_ROWS_UNNAMED if unnamed and table.place == "line" else least):
+    if len(values) < (_ROWS_UNNAMED if unnamed and table.cells.index.name == "line" else least):
         return None
     years, many = _are_years(np.floor(values)), len(values) >= _ROWS_ELSEWHERE
     even = _even(steps, _ROUNDED if years and many else _EXACT)

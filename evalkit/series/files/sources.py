@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from evalkit._checks import as_floats, listed
-from evalkit.series.files.limits import MAX_BYTES, MAX_COLUMNS, MAX_VALUES, limit
 from evalkit.series.files.paths import NETCDF, open_netcdf, open_with, require
 from evalkit.series.files.patterns import UNSTORED, names_time
-from evalkit.series.files.table import Table
+from evalkit.series.files.table import MAX_COLUMNS, MAX_VALUES, Table, limit
 from evalkit.series.files.text import read_text
+
+MAX_BYTES = 250_000_000  # of a file, and of text or a workbook once unpacked
 
 _INDEX_NAMES = {"i": "index", "u": "index", "f": "time", "M": "time", "m": "time"}  # by dtype
 _SHEET_SAMPLE = 200  # rows in which a sheet of data must have three with numbers
@@ -144,6 +145,6 @@ def _from_memory(source: Any, decimal: str | None = None) -> Table:
         if name or not isinstance(index, pd.RangeIndex):
             frame.insert(level, width + level, index.get_level_values(level))
             header.append(str(name or _INDEX_NAMES.get(index.dtype.kind, "")))
-    table = Table(frame, header, "row", decimal)
+    table = Table(frame.rename_axis("row"), header, decimal)
     table.row_labels = list(table.header)[width:]
     return table
