@@ -244,6 +244,11 @@ def test_an_unclear_log_is_refused(score, log, message):
     assert message in score(log, SCRATCH, command="update-ratio")[1]
 
 
+def test_an_undefined_ratio_is_explained(score):
+    out, err = score(SCRATCH, "step,rmse\n0,0.1\n5,0.9\n", command="update-ratio")
+    assert "undefined" in out and "at its best before any update" in err
+
+
 def test_a_run_that_never_gets_there_is_printed_and_drawn(score, tmp_path):
     plot = tmp_path / "curves.svg"
     out, _ = score("step,rmse\n0,1\n5,0.9\n", SCRATCH, "--plot", plot, command="update-ratio")
