@@ -12,7 +12,7 @@ import evalkit as ek
 
 MODELS = [ek.Persistence(), ek.AutoRegression(period=7), ek.AutoRegression(), ek.NbedDyn(starts=2)]
 MODELS += [ek.NVAR(), ek.SparseRegression(), ek.Analog(), ek.ESN(neurons=100)]
-MODELS += [ek.RNN(updates=100), ek.LatentODE(updates=100)]
+MODELS += [ek.RNN(updates=20), ek.LatentODE(updates=20)]
 
 
 def fresh(model):

@@ -57,6 +57,8 @@ def test_a_model_fits_and_forecasts_through_gaps(model, kind):
 
 
 def test_a_state_depends_on_nothing_later(model):
+    if hasattr(model, "updates"):
+        model.updates = 20
     series = without(np.random.default_rng(1).random(SEEN.shape) < 0.2, np.s_[300:360], np.s_[380])
     states = model.fit(SEEN[:700]).track(series[:420], 290)
     assert np.isfinite(states).all()

@@ -310,7 +310,28 @@ class Model(Dynamics):
     def ensembles(
         self, series: ArrayLike, ends: ArrayLike, steps: int, members: int, seed: int = 0
     ) -> Array:
-        """Draw (ends, members, steps, variables), from each of the samples numbered in `ends`."""
+        """Draw ensembles from many origins at once, each from the samples up to it.
+
+        Parameters
+        ----------
+        series : array-like of shape (time, variables), Series or DataFrame
+            The observations, with NaN in the gaps.
+        ends : array-like of int
+            The last sample that each ensemble sees, numbered from 0.
+        steps, members : int
+            The length of each forecast, and the size of each ensemble.
+        seed : int, default 0
+            Picks the members.
+
+        Returns
+        -------
+        ndarray of shape (ends, members, steps, variables)
+
+        Examples
+        --------
+        >>> ek.AutoRegression().fit(ek.elnino()).ensembles(ek.elnino(), [99, 199], 6, 20).shape
+        (2, 20, 6, 1)
+        """
         last, rng = np.ravel(ends), np.random.default_rng(check_int(seed, "seed", 0))
         steps, members = check_int(steps, "steps"), check_int(members, "members")
         values, _ = self._standardised(series, int(last.min()))

@@ -1,6 +1,7 @@
 """An echo state network (Jaeger and Haas, Science 304, 2004). reservoirpy draws the reservoir."""
 
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 
 import jax
 import jax.numpy as jnp
@@ -89,26 +90,14 @@ class ESN(SelfTuning):
     def _fits(self, record: Record, design: Settings, penalties: list[Settings]) -> list[Learned]:
         noise = np.random.default_rng([self.seed, 1]).standard_normal(record.filled.shape)
         series = record.filled + DITHER * (design["input_scaling"] < 1) * noise
-        learned = self._draw(design, series.shape[1])
+        sources, links, bias, feed = _draw(self.neurons, series.shape[1], self.seed)
+        learned = {"sources": sources, "links": design["spectral_radius"] * links, "bias": bias}
+        learned["feed"] = design["input_scaling"] * feed
         times = record.rows(1, 1, self.neurons, past=design["warmup"] + 1)
         inputs = np.insert(self._with(learned | design)._encode(series, times), 0, 1, axis=1)
         changes = series[times + 1] - series[times]
         path = ridge_path(inputs, changes, [penalty["ridge"] for penalty in penalties])
         return [learned | {"weights": weights} for weights in path]
-
-    def _draw(self, design: Settings, variables: int) -> Learned:
-        from reservoirpy.mat_gen import normal, uniform
-
-        size, rng = self.neurons, np.random.default_rng(self.seed)
-        radius = design["spectral_radius"]
-        links = normal(size, size, sr=radius, degree=LINKS, direction="in", seed=rng)
-        feed = uniform(size, 1 + variables, seed=rng).T
-        return {
-            "sources": links.indices.reshape(size, LINKS).T,
-            "links": links.data.reshape(size, LINKS).T,
-            "bias": BIAS * feed[0],
-            "feed": design["input_scaling"] * feed[1:] / np.sqrt(variables),
-        }
 
     @property
     def history_needed(self) -> int:
@@ -123,6 +112,18 @@ class ESN(SelfTuning):
     @property
     def step(self) -> Partial:
         return Partial(_step, _reservoir(self.learned), self.learned["weights"])
+
+
+@lru_cache(maxsize=1)  # every trial of a search scales the same network
+def _draw(size: int, variables: int, seed: int) -> tuple[Array, ...]:
+    """Each neuron's sources, links, bias and input weights, at spectral radius and scaling 1."""
+    from reservoirpy.mat_gen import normal, uniform
+
+    rng = np.random.default_rng(seed)
+    matrix = normal(size, size, sr=1.0, degree=LINKS, direction="in", seed=rng)
+    sources, links = (part.reshape(size, LINKS).T for part in (matrix.indices, matrix.data))
+    feed = uniform(size, 1 + variables, seed=rng).T
+    return sources, links, BIAS * feed[0], feed[1:] / np.sqrt(variables)
 
 
 def _reservoir(learned: Learned) -> Learned:

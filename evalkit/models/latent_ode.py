@@ -126,5 +126,15 @@ class LatentODE(Neural):
         return weights | {"log_leak": np.full(latent, -2.0), "log_spread": np.full(latent, -5.0)}
 
     def vector_field(self, state: ArrayLike) -> Array:
-        """Return the rate of change of the latent `state`, per unit time."""
+        """Return the rate of change of the latent variables, per unit time.
+
+        Parameters
+        ----------
+        state : array-like of shape (latent,)
+            A state, such as `encode(history)` gives.
+
+        Returns
+        -------
+        ndarray of shape (latent,)
+        """
         return _compiled_field(self._network, self.as_state(state)) / self.dt

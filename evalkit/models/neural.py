@@ -208,7 +208,9 @@ def _errors(network: Network, batch: tuple) -> jax.Array:
 
 
 def _optimiser(learning_rate: float, decay: float) -> Any:
-    matrices = Partial(jax.tree.map, lambda weights: weights.ndim == 2)
+    def matrices(network: Network) -> Network:
+        return jax.tree.map(lambda weights: weights.ndim == 2, network)
+
     adam = optax.adamw(learning_rate, b2=0.99, weight_decay=decay, mask=matrices)
     return optax.chain(optax.clip_by_global_norm(1.0), adam)
 
