@@ -44,7 +44,7 @@ from .models.esn import ESN as ESN
 from .models.latent_ode import LatentODE as LatentODE
 from .models.nbeddyn.model import Estimate as Estimate
 from .models.nbeddyn.model import NbedDyn as NbedDyn
-from .models.nbeddyn.model import UncertainStateWarning as UncertainStateWarning
+from .models.nbeddyn.ring.structure import UncertainStateWarning as UncertainStateWarning
 from .models.nbeddyn.trapping import Certificate as Certificate
 from .models.nvar import NVAR as NVAR
 from .models.persistence import Persistence as Persistence

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import evalkit as ek
 from evalkit.models.nbeddyn import quadratic, trapping
-from evalkit.models.nbeddyn.dense.field import Field, linearize, step_all
+from evalkit.models.nbeddyn.field import Field, linearize, step_all
 
 
 def errors(model, data, leads=(1, 4, 50, 100)):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import evalkit as ek
 from evalkit.models.nbeddyn import trapping
-from evalkit.models.nbeddyn.dense.field import Field, step_all
+from evalkit.models.nbeddyn.field import Field, step_all
 
 
 def error(model, data, lead):

@@ -6,7 +6,6 @@ descent, with boundedness as a penalty. Here it is bounded by construction and f
 squares, and may have a bounded term beside the quadratic ones; docs/nbeddyn.md describes how.
 """
 
-import warnings
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any, NamedTuple
 
@@ -19,7 +18,8 @@ from threadpoolctl import threadpool_limits
 from evalkit._checks import Array, check_int
 from evalkit.models.base import Learned, Model, Settings
 from evalkit.models.nbeddyn import quadratic, trapping
-from evalkit.models.nbeddyn.dense.structure import Dense, field_of
+from evalkit.models.nbeddyn.dense.structure import Dense
+from evalkit.models.nbeddyn.field import Field
 from evalkit.models.nbeddyn.ring.structure import Ring
 from evalkit.models.nbeddyn.structure import Structure
 from evalkit.series.data import Series
@@ -32,10 +32,6 @@ class Estimate(NamedTuple):
 
     state: Array
     spread: Array
-
-
-class UncertainStateWarning(UserWarning):
-    """The history does not pin down the hidden sites."""
 
 
 @dataclass(eq=False)
@@ -103,7 +99,7 @@ class NbedDyn(Model):
             raise ValueError(f'structure must be "dense" or "ring", but is {self.structure!r}.')
         for name in self._given().keys() - _settings_of(self.structure):
             raise ValueError(f"{name} does not apply to a {self.structure} NbedDyn. Leave it out.")
-        STRUCTURES[self.structure](**self._given())
+        self._with({})._structure  # noqa: B018, as it checks its own settings
 
     def _given(self) -> Settings:
         """The settings that are meant for the structure."""
@@ -112,7 +108,7 @@ class NbedDyn(Model):
 
     @property
     def _structure(self) -> Structure:
-        return STRUCTURES[self.structure](**self._given())
+        return STRUCTURES[self.structure](self.learned, **self._given())
 
     @classmethod
     def _from_format_1(cls, settings: Settings, learned: Learned) -> tuple[Settings, Learned]:
@@ -134,35 +130,34 @@ class NbedDyn(Model):
         # The matrices are small enough for threads to cost more than they save, and a trial
         # step that overflows is simply rejected.
         with threadpool_limits(1), np.errstate(all="ignore"):
-            learned = self._structure.learn([run.values for run in runs], rng, self.progress)
+            learned = self._with({})._structure.learn([r.values for r in runs], rng, self.progress)
         if self.bounded and not (proof := _certify(learned)).holds:
             raise RuntimeError(f"The fit failed its check: {proof.reason}. Try another seed.")
         return learned
 
     def _mean_and_scale(self, series: Array) -> tuple[Array, Array]:
-        return self._structure.mean_and_scale(series)
+        axis, ones = STRUCTURES[self.structure].axis, np.ones(series.shape[1])
+        return ones * np.nanmean(series, axis), ones * np.nanstd(series, axis)
 
-    def _sample(
-        self, series: Array, ends: Array, steps: int, members: int, rng: np.random.Generator
-    ) -> Array:
-        return self._structure.sample(self.learned, series, ends, (members, steps), rng)
+    def _sample(self, *request: Any) -> Array:
+        return self._structure.sample(*request)
 
     @property
     def units(self) -> Array:
-        return self._structure.origin_and_units(self.learned)[1]
+        return self._structure.widened(self.learned["scale"], 1)
 
     @property
     def _origin(self) -> Array:
-        return self._structure.origin_and_units(self.learned)[0]
+        return self._structure.widened(self.learned["mean"], 0)
 
     @property
     def start(self) -> Array:
         return self._origin + self.units * self.learned["start"]
 
     def _track(self, series: Array, first: int) -> Array:
-        return self._origin + self.units * self._structure.estimate(self.learned, series, first)[0]
+        return self._origin + self.units * self._structure.estimate(series, first)[0]
 
-    def estimate(self, history: ArrayLike, first: int = -1) -> "Estimate":
+    def estimate(self, history: ArrayLike, first: int = -1) -> Estimate:
         """Estimate the whole state, with its uncertainty, from the past alone.
 
         Parameters
@@ -177,27 +172,23 @@ class NbedDyn(Model):
         Estimate
             `state` and its standard deviation `spread`, of shape (dim,) or (samples, dim).
         """
-        states, spreads = self._structure.estimate(
-            self.learned, *self._standardised(history, first)
-        )
+        states, spreads = self._structure.estimate(*self._standardised(history, first))
         rows = -1 if first == -1 else slice(None)
         return Estimate(self._origin + self.units * states[rows], self.units * spreads[rows])
 
     def encode(self, history: ArrayLike) -> Array:
         """Return the state at the last sample. Warns if hidden sites could not be recovered."""
         state, spread = self.estimate(history)
-        if doubt := self._structure.doubt(spread / self.units):
-            warnings.warn(doubt, UncertainStateWarning, stacklevel=2)
+        self._structure.check_spread(spread / self.units)
         return state
 
     def launch(self, series: ArrayLike, first: int) -> tuple[Partial, Partial, Array]:
-        standard = self._standardised(series, first)
-        step, readout, starts = self._structure.launch(self.learned, *standard)
+        step, readout, starts = self._structure.launch(*self._standardised(series, first))
         return step, Partial(_read_out, readout, self._origin, self.units), starts
 
     @property
     def step(self) -> Partial:
-        return Partial(_rescaled, self._structure.step(self.learned), self._origin, self.units)
+        return Partial(_rescaled, self._structure.step(), self._origin, self.units)
 
     @property
     def readout(self) -> Partial:
@@ -220,13 +211,12 @@ class NbedDyn(Model):
     @property
     def description(self) -> str:
         """A short phrase that says which kind of ODE was fitted."""
-        field, dim = field_of(self.learned), len(self.learned["weights"])
-        size = f"on a ring of {dim} sites" if self.structure == "ring" else f"in {dim} variables"
+        field, size = Field.of(self.learned), self._structure.wording()[0]
         if len(field.centers):
             return f"ODE {size} with {len(field.centers)} bounded basis functions"
         if np.isfinite(field.reach):
             return f"quadratic ODE {size} that fades far from the data"
-        return f"{'quadratic' if field.weights[:, dim + 1 :].any() else 'linear'} ODE {size}"
+        return f"{'linear' if field.linear else 'quadratic'} ODE {size}"
 
     @property
     def coefficients(self) -> Array:
@@ -234,7 +224,7 @@ class NbedDyn(Model):
 
         The terms are 1, each variable, and each product u[j] * u[k] with j <= k.
         """
-        weights = field_of(self.learned).split_weights()[0] * self.learned["h"] / self.dt
+        weights = Field.of(self.learned).split_weights()[0] * self.learned["h"] / self.dt
         return quadratic.transform(weights, np.diag(self.units), self._origin)
 
     def vector_field(self, state: ArrayLike) -> Array:
@@ -250,7 +240,7 @@ class NbedDyn(Model):
         ndarray of shape (dim,)
             du/dt, per unit of the data's time.
         """
-        rate = field_of(self.learned).rate((self.as_state(state) - self._origin) / self.units)
+        rate = Field.of(self.learned).rate((self.as_state(state) - self._origin) / self.units)
         return self.units * rate * self.learned["h"] / self.dt
 
     def equations(self, names: list[str] | None = None, digits: int = 3) -> str:
@@ -268,12 +258,12 @@ class NbedDyn(Model):
         str
             An equation on each line, and then a line for each kind of bounded term.
         """
-        defaults, rows = self._structure.equation_names(self.learned)
+        _, defaults, rows = self._structure.wording()
         names, rows = (defaults, rows) if names is None else (names, slice(None))
         if len(names) != len(defaults):
             raise ValueError(f"There are {len(names)} names for {len(defaults)} variables.")
         labels, sizes = quadratic.term_names(list(names)), quadratic.terms(self.units)
-        field, lines = field_of(self.learned), []
+        field, lines = Field.of(self.learned), []
         for name, row in zip(names, self.coefficients, strict=True):
             effect = np.abs(row * sizes)
             shown = np.flatnonzero(effect > 10.0**-digits * effect.max())
@@ -310,7 +300,7 @@ def _settings_of(structure: str) -> set[str]:
 
 
 def _certify(learned: Learned) -> trapping.Certificate:
-    weights, bound = field_of(learned).split()
+    weights, bound = Field.of(learned).split()
     return trapping.certify(weights, learned["metric"], learned["center"], bound)
 
 

@@ -19,11 +19,12 @@ from evalkit.series.statistics import fill_gaps, gap_lengths
 
 PERIOD = 4 * np.pi  # the series' typical period, in the ODE's time
 MARGIN = 1.2  # the field holds this many times as far from its centres as any training state lies
-ORIGINS = 128  # of the forecasts, in each of the fitted and the held-back part
+# RK4 steps for the forecasts of each of the fitted and the held-back part, and the fewest origins.
+BUDGET, MIN_ORIGINS = 20_000, 32
 WORST = 2.0  # standard deviations; a larger error, or a diverged forecast, counts as this
 CLEARLY = 1.5  # times a rival's error is clearly worse
 NEGLIGIBLE = 1e-4  # standard deviations, as a difference between two errors
-FREE_RUN, ROUGH = 50, 0.5  # its periods, and a step that is fine enough for its statistics
+FREE_RUN, ROUGH = 1250, 0.5  # its steps, and their least length: so it lasts 50 periods or more
 LIBRARY = 4096  # training states from which a filter that is lost may start again
 
 
@@ -36,6 +37,11 @@ class Candidate:
     origins: Array  # the last sample that each forecast has seen
     errors: Array  # absolute, (origins, leads, n); NaN where the series has a gap
     states: Array  # at the origins
+
+    @property
+    def next_error(self) -> float:
+        """The RMSE one sample ahead."""
+        return float(_rms(self.errors[:, 0]))
 
     @property
     def score(self) -> float:
@@ -51,13 +57,14 @@ def state_space(fit: Fit, ratio: float, fading: bool = False) -> StateSpace:
     shape = ode.T @ ode / (np.mean(ode**2) * len(ode) + 1e-300) + 0.1 * np.eye(ode.shape[1])
     share = np.mean(data**2, axis=0) / (np.mean(data**2) + 1e-300) + 0.01
     noise = variance * ratio**2 * shape, variance * share
+    model = StateSpace(fit.field, fit.h, fit.substeps, *noise, gain=fit.gain)
     if not fading:
-        return StateSpace(fit.field, fit.h, fit.substeps, *noise)
+        return model
     kept = subsample(np.flatnonzero(fit.linked), LIBRARY)
     library = np.hstack([recent_past(fit.observed, fit.h), fit.states])[kept]
     centers = fit.field.centers if len(fit.field.centers) else 0 * fit.states[:1]
     field = fit.field._replace(reach=MARGIN * KDTree(centers).query(fit.states[kept])[0].max())
-    return StateSpace(field, fit.h, fit.substeps, *noise, library)
+    return model._replace(field=field, library=library)
 
 
 def judge(fit: Fit, model: StateSpace, series: Array) -> Candidate:
@@ -67,7 +74,8 @@ def judge(fit: Fit, model: StateSpace, series: Array) -> Candidate:
     since = time - np.maximum.accumulate(np.where(lost, time + 1, 0))
     locked = since >= min(2 * leads, since.max() // 5)  # the filter has had time to find the state
     parts = np.split(time[:-1], [validation_start(series)])
-    origins = np.concatenate([subsample(part[locked[part]], ORIGINS) for part in parts])
+    count = max(MIN_ORIGINS, BUDGET // (leads * model.substeps))
+    origins = np.concatenate([subsample(part[locked[part]], count) for part in parts])
 
     states, _, innovations, variances = model.filter(series)
     excess = np.mean((innovations**2 / variances)[locked[:, None] & ~np.isnan(series)]) + 1e-30
@@ -103,14 +111,14 @@ def free_run_fault(candidate: Candidate, series: Array) -> str:
     """Check that free runs keep the variation of the series, and its chaos if it has any."""
     model = candidate.model._replace(h=max(candidate.model.h, ROUGH), substeps=2)
     n, nudge = series.shape[1], 1e-8
-    run = partial(rollout, model.step, Partial(identity), steps=round(FREE_RUN * PERIOD / model.h))
+    run = partial(rollout, model.step, Partial(identity), steps=FREE_RUN)
     starts = run(np.resize(candidate.states[::8], (32, len(model.ode_noise))))[::2, -1]
     runs = run(np.vstack([starts, starts + nudge]))
     variation = np.median(np.nan_to_num(runs[..., :n].std(axis=1).mean(axis=1), nan=np.inf))
     if not 1 / 2 < variation < 2:
         return f"Its free run has lost the series' variation: it has {variation:.2g} times as much."
     # Nearby runs of a regular motion part in proportion to time at most.
-    if np.median(np.abs(runs[:16] - runs[16:]).max(axis=(1, 2))) < nudge * FREE_RUN * PERIOD:
+    if np.median(np.abs(runs[:16] - runs[16:]).max(axis=(1, 2))) < nudge * FREE_RUN * model.h:
         with suppress(ValueError):  # too short or unsteady to tell
             if lyapunov_from_series(series).chaotic:
                 return "Its free run has lost the chaos that the series shows."

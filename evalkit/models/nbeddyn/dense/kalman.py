@@ -10,8 +10,8 @@ from scipy.spatial import KDTree
 
 from evalkit._checks import Array
 from evalkit.dynamics.engine import scan
-from evalkit.models.nbeddyn.dense.field import Field
 from evalkit.models.nbeddyn.dense.smoother import fewest_substeps
+from evalkit.models.nbeddyn.field import Field
 
 SURPRISE = 36.0  # a squared innovation of this many variances means that the filter is lost
 ASTRAY = 0.5  # standard deviations from its analog's state, at which a surprised filter restarts
@@ -40,6 +40,7 @@ class StateSpace(NamedTuple):
     ode_noise: Any  # the covariance (dim, dim) of one step's error
     data_noise: Any  # the variances (n,) of the observations
     library: Any = None  # rows of `recent_past` in the training series, beside the states there
+    gain: Any = None  # (n, dim); if given, it moves the state in place of the Kalman gain
 
     @property
     def step(self) -> Partial:
@@ -48,7 +49,7 @@ class StateSpace(NamedTuple):
     def filter(self, series: Array, first: int = 0) -> Filtered:
         """Filter `series`, and keep the results from sample `first` on. Gaps are stepped over."""
         rough, dim = self.field.step(self.h, fewest_substeps(self.h)), len(self.ode_noise)
-        update = Partial(_assimilate, self.step, rough, self.ode_noise, self.data_noise)
+        update = Partial(_assimilate, self.step, rough, self._replace(library=None))
         analogs = np.full((len(series), dim), np.nan)
         if self.library is not None:
             analogs = look_up(self.library, recent_past(series, self.h))
@@ -70,19 +71,12 @@ def look_up(library: Array, keys: Array) -> Array:
     return library[KDTree(library[:, :size]).query(keys.clip(-RUNAWAY, RUNAWAY))[1], size:]
 
 
-def _assimilate(
-    step: Partial,
-    rough: Partial,
-    ode_noise: jax.Array,
-    data_noise: jax.Array,
-    belief: tuple,
-    row: jax.Array,
-) -> tuple:
+def _assimilate(step: Partial, rough: Partial, model: StateSpace, belief: tuple, row: Any) -> tuple:
     """Take in one sample, and carry the `belief` (state, covariance) on to the next.
 
     `rough` is a cheaper version of `step`, good enough for the Jacobian.
     """
-    dim, n = len(ode_noise), len(data_noise)
+    data_noise, dim, n = model.data_noise, len(model.ode_noise), len(model.data_noise)
     eye, row, analog = np.eye(dim), row[:n], row[n:]
     (state, covariance), known, row = belief, ~jnp.isnan(row), jnp.nan_to_num(row)
     innovation, variance = known * (row - state[:n]), jnp.diag(covariance)[:n] + data_noise
@@ -90,18 +84,22 @@ def _assimilate(
     covariance += jnp.where(lost, jnp.minimum(jnp.sum(innovation**2), 1.0), 0) * eye
     # Away from the training states the field is a guess, and may never lead the filter back.
     astray = jnp.mean((state - analog) ** 2) > ASTRAY**2
-    astray &= jnp.max(innovation**2 / data_noise) > SURPRISE
+    # A trained gain mostly does, so it gives up only if the mean would have forecast better.
+    astray &= jnp.max(innovation**2 / (SURPRISE * data_noise if model.gain is None else 1)) > 1
     state = jnp.where(astray, analog, state)
     covariance = jnp.where(astray, ANALOG_VARIANCE * eye, covariance)
     for j in range(n):
         gain = known[j] * covariance[j] / (covariance[j, j] + data_noise[j])
-        state += gain * (row[j] - state[j])
         covariance -= gain[:, None] * covariance[j]
+        if model.gain is None:
+            state += gain * (row[j] - state[j])
+        else:
+            state += model.gain[j] * innovation[j]
 
     slope, ahead = jax.jacfwd(rough)(state), step(state)
     # Allowing for the error of linearising keeps an unsure filter from growing sure too soon.
     left_out = CURVATURE * jnp.minimum(jnp.trace(covariance), 1) ** 2
-    grown = slope @ covariance @ slope.T + ode_noise + left_out * eye
+    grown = slope @ covariance @ slope.T + model.ode_noise + left_out * eye
     grown = (grown + grown.T) / 2 * jnp.minimum(1, MAX_VARIANCE * dim / jnp.trace(grown))
     sane = (jnp.abs(ahead).max() < RUNAWAY * (1 + jnp.abs(row).sum())) & jnp.isfinite(grown).all()
     belief = jnp.where(sane, ahead, 0), jnp.where(sane, grown, eye)

@@ -12,10 +12,10 @@ from scipy.linalg import solve_continuous_lyapunov
 from evalkit._checks import Array
 from evalkit.models.least_squares import ridge
 from evalkit.models.nbeddyn import quadratic
-from evalkit.models.nbeddyn.dense.field import Field
 from evalkit.models.nbeddyn.dense.judging import Candidate, judge
 from evalkit.models.nbeddyn.dense.kalman import StateSpace
 from evalkit.models.nbeddyn.dense.smoother import Fit, Prior, fewest_substeps, longest_gap
+from evalkit.models.nbeddyn.field import Field
 from evalkit.models.nbeddyn.trapping import MIN_DAMPING
 from evalkit.series.statistics import fill_gaps, gap_lengths
 
@@ -45,7 +45,7 @@ def linear_candidate(series: Array, judged_on: Array, dim: int, h: float) -> Can
     rates = np.log(np.clip(abs(values), FASTEST_DECAY, 1 - MIN_DAMPING * h / 3)) + 1j * turns
     weights = np.zeros((dim, quadratic.terms(states[0]).size))
     weights[:, 1 : dim + 1] = (vectors * rates @ np.linalg.pinv(vectors)).real / h
-    field = Field(weights, np.empty((0, dim)), np.float64(1), np.float64(np.inf))
+    field = Field.of({"weights": weights})
     noise = errors.T @ errors / len(errors) + 1e-12 * np.eye(dim)
     # The states are made of the observations as they are, so those count as almost exact.
     model = StateSpace(field, h, 4 * fewest_substeps(h), noise, 1e-3 * noise.diagonal()[:n])

@@ -1,6 +1,6 @@
 """The plan of a dense fit: fit rival ODEs to most of the series, and keep the best forecaster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,11 +10,11 @@ import numpy as np
 
 from evalkit._checks import Array
 from evalkit.models.nbeddyn import quadratic, trapping
-from evalkit.models.nbeddyn.dense import starts
-from evalkit.models.nbeddyn.dense.field import step_all
-from evalkit.models.nbeddyn.dense.judging import Candidate, free_run_fault, judge, state_space
+from evalkit.models.nbeddyn.dense import judging, starts
+from evalkit.models.nbeddyn.dense.judging import CLEARLY, Candidate, judge, state_space
 from evalkit.models.nbeddyn.dense.linear import linear_candidate
 from evalkit.models.nbeddyn.dense.smoother import Fit, Prior, fewest_substeps, refine, smoothed
+from evalkit.models.nbeddyn.field import step_all
 from evalkit.models.validation import validation_start
 from evalkit.series.statistics import LONG_GAP, fill_gaps, gap_lengths, noise_ceiling
 
@@ -30,8 +30,14 @@ FINE = 0.5  # a step with 25 samples to a period; a finer one adds little but co
 CENTERS = 80  # at most, and there are ten observed values for each of their weights
 EMBEDDINGS = (4, 6.0), (3, 3.0), (2, 2.0)  # latents, and the time that windows reach each way
 NOISE_FACTORS = 3, 1, 10  # the filter's ODE noise over the fit's; rivals take the first
+EXACT_FACTORS = 3, 30  # what an exact fit leaves is mostly its own error, so the data count more
+CAUTIOUS = 0.1  # an observation weight at which a filter follows the data, even with a rough ODE
+LINEAR_LATENTS = 3  # a cycle takes one, and the others serve a second cycle
+UPDATES_PER_ITERATION = 30  # of Adam, where an ODE is trained on its forecasts
 MIN_NOISE = 0.002  # of the ODE, over the data's; with less, a filter trusts the weights too much
 EXACT = 1e-6  # standard deviations; a smaller misfit leaves nothing for another form to gain
+LAGS, BOX_PIERCE = range(1, 11), 30  # of the test for white noise, and its limit at the 0.1% level
+COARSE_ERROR = 1e-3  # standard deviations that a brief fit's rough integrator leaves on clean data
 TIE = 1.1  # one-step errors within this factor count as equal
 FAULTY = 1.3  # a rival whose free run fails must forecast this much better to win
 MAX_SUBSTEPS, ROUNDING = 256, 1e-13  # the integrator need not err less than rounding does
@@ -55,37 +61,50 @@ class Search:
         """The winner as it was judged with a part held back, and as fitted to the whole series."""
         searched, stride = thinned(self.series, self.h, SEARCHED)
         part, h = searched[: validation_start(searched)], self.h * stride
-        rivals, linear_dim = [], min(self.max_dim, part.shape[1] + 3)
+        rivals, judged = [], partial(self._judged, series=searched, factors=NOISE_FACTORS[:1])
         for fit in self._quadratic_fits(part, h):
-            rivals.append(self._judged(fit, searched, NOISE_FACTORS[:1]))
+            rivals.append(judged(fit))
             if _is_exact(rivals[-1]):
-                held = rivals[-1]
-                break
-        else:
-            with ThreadPoolExecutor(2) as pool:  # most of their time is spent outside Python
-                guesses = self._radial_guesses(part, h, [each.fit for each in rivals])
-                rivals += pool.map(partial(self._radial_rival, part, searched, h), guesses)
-            faulty = [bool(free_run_fault(each, searched)) for each in rivals]
-            held = rivals[np.argmin([each.score for each in rivals] * np.where(faulty, FAULTY, 1))]
-            linear = linear_candidate(part, searched, linear_dim, h)
-            if self.nonlinearity != "rbf" and linear.score < held.score:
-                return linear, linear_candidate(self.series, self.series, linear_dim, self.h)
+                return rivals[-1], self._finished(rivals[-1])
+        guesses = self._radial_guesses(part, h, [each.fit for each in rivals])
+        radial = _side_by_side(partial(self._radial_fit, part, h), guesses)
+        rivals += _side_by_side(judged, radial)
+        linear_dim = min(self.max_dim, part.shape[1] + LINEAR_LATENTS)
+        linear = linear_candidate(part, searched, linear_dim, h)
+        best = min(rivals, key=lambda each: each.score)
+        # A filter that errs far more than the likelihood promised goes astray at rare events.
+        astray = best.next_error > CLEARLY * best.fit.innovation
+        if astray and radial and stride == 1 and FAULTY * best.score < linear.score:
+            likeliest = sorted(radial, key=lambda fit: fit.innovation)[:2]
+            rivals += map(judged, _side_by_side(self._trained, likeliest, self.rng.spawn(2)))
+        faulty = [bool(judging.free_run_fault(each, searched)) for each in rivals]
+        held = rivals[np.argmin([each.score for each in rivals] * np.where(faulty, FAULTY, 1))]
+        if self.nonlinearity != "rbf" and linear.score < held.score:
+            return linear, linear_candidate(self.series, self.series, linear_dim, self.h)
+        return held, self._finished(held)
 
+    def _finished(self, held: Candidate) -> Candidate:
+        """The winner, fitted to the whole series, or to as much of it as MAX_ENTRIES allows."""
         size = held.fit.field.weights.size * held.states.shape[1]
-        series = liveliest(self.series, MAX_ENTRIES // size)
-        weights = np.geomspace(
-            max(0.1, held.fit.observation_weight), held.fit.observation_weight, 4
-        )
-        fit = self._anneal(_extended(held.fit, series, self.h), np.unique(weights)[::-1])
-        fit = self._polished(fit)
+        series, last = liveliest(self.series, MAX_ENTRIES // size), held.fit.observation_weight
+        fit = _extended(held.fit, series, self.h)
+        if fit.gain is not None:
+            fit = self._trained(fit, self.rng)
+        else:
+            weights = np.unique(np.geomspace(max(CAUTIOUS, last), last, 4))[::-1]
+            fit = self._polished(self._anneal(fit, weights))
         if fit.parameters is not None and not self.bounded:
             fit = self._polished(replace(fit, parameters=None))
-        # What an exact fit leaves is mostly its own error, so its filter may trust the data more.
-        best = self._judged(fit, series, NOISE_FACTORS if fit.misfit > EXACT else (3, 30))
-        if not best.score < FAULTY * held.score:  # the further samples led the fit astray
-            unchanged = judge(held.fit, held.model._replace(h=self.h), series)
-            best = min(best, unchanged, key=lambda each: each.score)
-        return held, best
+        best = self._judged(fit, series, NOISE_FACTORS if fit.misfit > EXACT else EXACT_FACTORS)
+        if best.score < FAULTY * held.score:
+            return best
+        unchanged = judge(held.fit, held.model._replace(h=self.h), series)  # the rest led it astray
+        return min(best, unchanged, key=lambda each: each.score)
+
+    def _trained(self, fit: Fit, rng: np.random.Generator) -> Fit:
+        from evalkit.models.nbeddyn.dense.training import train  # optax is slow to import
+
+        return train(fit, UPDATES_PER_ITERATION * self.iterations, rng, self.bar)
 
     def _quadratic_fits(self, part: Array, h: float) -> Iterator[Fit]:
         """Yield fits to `part`, the simplest first."""
@@ -124,14 +143,11 @@ class Search:
         guesses += [starts.whitened(fit.states[:, :n], fit.states.T[n:]) for fit in best]
         return guesses * (self.nonlinearity != "quadratic")
 
-    @np.errstate(all="ignore")
-    def _radial_rival(self, part: Array, searched: Array, h: float, states: Array) -> Candidate:
+    def _radial_fit(self, part: Array, h: float, states: Array) -> Fit:
         centers = min(CENTERS, max(1, int(np.sum(~np.isnan(part))) // (10 * states.shape[1])))
         prior = Prior(RADIAL_PRIOR, RADIAL_PRIOR * max(h, FINE))
         fit = starts.first_fit(part, states, h, prior, centers)
-        return self._judged(
-            self._anneal(fit, min(1, h) ** 0.5 * WEIGHTS[:6]), searched, NOISE_FACTORS[:1]
-        )
+        return self._anneal(fit, min(1, h) ** 0.5 * WEIGHTS[:6])
 
     def _briefly(self, fit: Fit) -> Fit:
         for weight in BRIEF_WEIGHTS:
@@ -168,25 +184,31 @@ class Search:
         return min((judge(fit, model, series) for model in models), key=lambda each: each.score)
 
 
+def _side_by_side(job: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+    """Run two jobs at a time. Most of their time is spent outside Python."""
+    with ThreadPoolExecutor(2, initializer=partial(np.seterr, all="ignore")) as pool:
+        return list(pool.map(job, *arguments))
+
+
 def _at_noise(fit: Fit) -> bool:
     """Whether a brief fit is as good as the noise, or on clean data its coarse steps, allow."""
-    return fit.innovation < TIE * noise_ceiling(fit.observed) + 1e-3
+    return fit.innovation < TIE * noise_ceiling(fit.observed) + COARSE_ERROR
 
 
 def _is_exact(rival: Candidate) -> bool:
     """Whether the ODE needs next to no error of its own, leaves only white noise, and forecasts
     the next sample to within that noise. An overfitted series fails only the last test."""
     fit, errors = rival.fit, rival.fit.residuals[1]
-    forecasts = np.sqrt(np.nanmean(rival.errors[:, 0] ** 2)) < FAULTY * fit.misfit
-    correlations = [np.sum(errors[k:] * errors[:-k]) / np.sum(errors**2) for k in range(1, 11)]
-    white = fit.count * np.sum(np.square(correlations)) < 30  # the Box-Pierce test, at 0.1%
+    forecasts = rival.next_error < FAULTY * fit.misfit
+    correlations = [np.sum(errors[k:] * errors[:-k]) / np.sum(errors**2) for k in LAGS]
+    white = fit.count * np.sum(np.square(correlations)) < BOX_PIERCE
     return fit.misfit < EXACT or (white and forecasts and fit.observation_weight <= WEIGHTS[-2])
 
 
 def _extended(fit: Fit, series: Array, h: float) -> Fit:
     """The same ODE on other samples, with the states that a cautious filter finds in them."""
     substeps = max(fewest_substeps(h), round(_resolved(fit, MAX_SUBSTEPS).substeps * h / fit.h))
-    model = state_space(fit, max(0.1, fit.observation_weight), fading=True)
+    model = state_space(fit, max(CAUTIOUS, fit.observation_weight), fading=True)
     states = model._replace(h=h, substeps=substeps).filter(series).states
     damping = min(Fit.damping, fit.misfit**2)
     new = replace(fit, observed=series, h=h, substeps=substeps, states=states, damping=damping)

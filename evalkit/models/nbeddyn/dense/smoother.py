@@ -20,7 +20,7 @@ from evalkit._checks import Array
 from evalkit.dynamics.compiler import compiled
 from evalkit.dynamics.engine import pad
 from evalkit.models.nbeddyn import trapping
-from evalkit.models.nbeddyn.dense.field import Field, farthest_points, linearize, step_all
+from evalkit.models.nbeddyn.field import Field, farthest_points, linearize, step_all
 from evalkit.series.neighbours import subsample
 from evalkit.series.statistics import gap_lengths
 
@@ -32,11 +32,8 @@ CHUNK = 256  # samples in one call of the compiled loop
 PROBES = 200  # states at which the prior looks at the field, spread evenly over the attractor
 NUDGES = np.geomspace(0.05, 1.5, 10)  # the distances at which it looks, in standard deviations
 QUADRATIC_RIDGE = 30  # beside basis functions, whose forecasts stray less, products cost this more
-MIN_DAMPING, SLIGHT_DAMPING, MAX_DAMPING = (
-    1e-14,
-    1e-7,
-    10.0,
-)  # of a step, relative to the mean curvature
+# Of a step, relative to the mean curvature. Damping up to the second hardly holds a step back.
+MIN_DAMPING, SLIGHT_DAMPING, MAX_DAMPING = 1e-14, 1e-7, 10.0
 
 
 class Prior(NamedTuple):
@@ -65,6 +62,7 @@ class Fit:
     parameters: Array | None = None  # of the trapping family, if the weights are held to it
     damping: float = 1e-4
     history: tuple[float, ...] = ()  # the misfit after each iteration
+    gain: Array | None = None  # (n, dim), if the ODE was trained for a filter of constant gain
 
     @cached_property
     def linked(self) -> Array:

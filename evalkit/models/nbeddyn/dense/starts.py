@@ -10,12 +10,14 @@ from scipy.linalg import solve_banded
 
 from evalkit._checks import Array
 from evalkit.models.least_squares import ridge
-from evalkit.models.nbeddyn.dense.field import Field, farthest_points
 from evalkit.models.nbeddyn.dense.smoother import Fit, Prior, fewest_substeps, longest_gap
+from evalkit.models.nbeddyn.field import Field, farthest_points
 from evalkit.series.statistics import fill_gaps, gap_lengths
 
 PAIRS = [("slope", "product"), ("past", "mixed"), ("past", "product"), (), ("growth", "product")]
-WIDTH = np.float64(4)  # of the radial basis functions, in standard deviations of the states
+SPANS = 1, 3  # the range of the filters' time scales, as powers of 2; a period is about 12
+SMOOTHING = 0.2  # the time over which noise is averaged before a derivative is taken
+MAX_MISFIT = 3  # standard deviations; a fit that starts further off never recovers
 
 
 def filtered_guess(series: Array, dim: int, h: float, turn: int, rng: np.random.Generator) -> Array:
@@ -27,11 +29,11 @@ def filtered_guess(series: Array, dim: int, h: float, turn: int, rng: np.random.
     """
     y, pair = fill_gaps(series), PAIRS[turn % len(PAIRS)]
     if not pair:
-        return delay_guess(series, dim, 2 ** rng.uniform(1, 3) / h)
+        return delay_guess(series, dim, 2 ** rng.uniform(*SPANS) / h)
 
     def signal(kind: str) -> Array:
-        (a, b), span = rng.choice(y.T, 2), 2 ** rng.uniform(1, 3) / h
-        smooth = _low_pass(_low_pass(a, 0.2 / h)[::-1], 0.2 / h)[::-1]
+        (a, b), span = rng.choice(y.T, 2), 2 ** rng.uniform(*SPANS) / h
+        smooth = _low_pass(_low_pass(a, SMOOTHING / h)[::-1], SMOOTHING / h)[::-1]
         return {
             "slope": np.gradient(smooth),
             "growth": np.gradient(np.log(smooth - smooth.min() + 0.05)),  # of an intensity, say
@@ -58,7 +60,7 @@ def first_fit(observed: Array, states: Array, h: float, prior: Prior, centers: i
     """Regress the rates of change of guessed states on their features."""
     spline = CubicSpline(h * np.arange(len(states)), states)
     seen = np.flatnonzero(gap_lengths(observed)[:-1] <= longest_gap(h))
-    field = Field(None, farthest_points(states[seen], centers), WIDTH, np.float64(np.inf))
+    field = Field(None, farthest_points(states[seen], centers))
     middles = h * (seen + 0.5)
     features, rates = field.features(spline(middles).T).T, spline(middles, 1)
     field = field._replace(weights=ridge(features, rates, 1e-4).T)
@@ -67,7 +69,7 @@ def first_fit(observed: Array, states: Array, h: float, prior: Prior, centers: i
     spread = np.std(features @ field.weights.T - rates)
     weights = ridge(np.vstack([features, spread * root]), np.vstack([rates, spread * target.T]), 0)
     fit = replace(fit, field=field._replace(weights=weights.T))
-    while not fit.misfit < 3 and abs(fit.field.weights).max() > 1e-3:  # or it never recovers
+    while not fit.misfit < MAX_MISFIT and abs(fit.field.weights).max() > 1e-3:
         fit = replace(fit, field=field._replace(weights=fit.field.weights / 2))
     return fit
 

@@ -1,11 +1,13 @@
 """The ring structure: `dim` sites under one local rule, of which the first are observed."""
 
+import warnings
 from dataclasses import dataclass
 from operator import attrgetter
 
 import jax
 import numpy as np
 from jax.tree_util import Partial
+from numpy.random import Generator
 from scipy.ndimage import binary_opening
 
 from evalkit._checks import Array, check_int
@@ -39,13 +41,18 @@ MAX_SURPRISE = 2  # twice what a filter that follows the data has
 RECOVERED = 0.1  # at a wrong size, a filter this narrow is soon surprised
 
 
+class UncertainStateWarning(UserWarning):
+    """The history does not pin down the hidden sites."""
+
+
 @dataclass(frozen=True)
 class Ring(Structure):
     """The ring structure of NbedDyn, which documents these settings."""
 
-    bounded: bool
     dim: int = 0
     reach: int = 2
+
+    axis = None  # sites that share a rule must share their units
 
     def __post_init__(self) -> None:
         if not self.dim:
@@ -53,44 +60,46 @@ class Ring(Structure):
         check_int(self.dim, "dim", most=MAX_DIM)
         check_int(self.reach, "reach", most=MAX_REACH)
 
-    def mean_and_scale(self, series: Array) -> tuple[Array, Array]:
-        n = series.shape[1]  # sites that share a rule must share their units
-        return np.full(n, np.nanmean(series)), np.full(n, np.nanstd(series))
+    def widened(self, observed: Array, neutral: float) -> Array:
+        return np.full(self.dim, observed[0])
 
-    def origin_and_units(self, learned: Learned) -> tuple[Array, Array]:
-        return np.full(self.dim, learned["mean"][0]), np.full(self.dim, learned["scale"][0])
-
-    def equation_names(self, learned: Learned) -> tuple[list[str], slice]:
+    def wording(self) -> tuple[str, list[str], slice]:
         names = [f"x[i{k - self.reach:+}]".replace("+0", "") for k in range(self.dim)]
-        return names, slice(self.reach, self.reach + 1)  # one site stands for all
+        one_site = slice(self.reach, self.reach + 1)  # stands for all
+        return f"on a ring of {self.dim} sites", names, one_site
 
-    def doubt(self, spread: Array) -> str:
-        lost = int(np.sum(spread > UNCERTAIN))
-        return bool(lost) * (
-            f"This history leaves {lost} of the {self.dim} sites uncertain by over {UNCERTAIN} "
-            "standard deviations. A longer or cleaner one helps; estimate() gives the spreads."
-        )
+    def check_spread(self, spread: Array) -> None:
+        if lost := np.sum(spread > UNCERTAIN):
+            message = (
+                f"This history leaves {lost} of the {self.dim} sites uncertain by over {UNCERTAIN} "
+                "standard deviations. A longer or cleaner one helps; estimate() gives the spreads."
+            )
+            warnings.warn(message, UncertainStateWarning, stacklevel=3)
 
-    def sample(
-        self,
-        learned: Learned,
-        series: Array,
-        ends: Array,
-        shape: tuple[int, int],
-        rng: np.random.Generator,
-    ) -> Array:
+    def step(self) -> Partial:
+        return rules.stepper(self.learned)
+
+    def estimate(self, series: Array, first: int) -> tuple[Array, Array]:
+        return run_filter(self.learned, series, first, attrgetter("mean", "spread"))
+
+    def launch(self, series: Array, first: int) -> tuple[Partial, Partial, Array]:
+        """Forecast with an ensemble and read out its mean, which hedges where one run is lost."""
+        members = run_filter(self.learned, series, first, _forecast_members)
+        step = Partial(_step_members, self.step())
+        return step, Partial(_mean_of_members), members.reshape(len(members), -1)
+
+    def sample(self, series: Array, ends: Array, steps: int, members: int, rng: Generator) -> Array:
         """Draw states from the filter's mean and covariance at each end, and step each of them."""
-        (members, steps), n = shape, series.shape[1]
-        step, readout = self.step(learned), Partial(leading, series[0])
-        draws, ensemble, done = np.empty((len(ends), members, steps, n)), None, 0
+        draws, ensemble, done = np.empty((len(ends), members, steps, series.shape[1])), None, 0
+        keep = attrgetter("members")
         for end in np.unique(ends):
             rows, done = series[done : end + 1], end + 1
-            ensemble = run_filter(learned, rows, len(rows) - 1, attrgetter("members"), ensemble)[0]
+            ensemble = run_filter(self.learned, rows, len(rows) - 1, keep, ensemble)[0]
             starts = rng.multivariate_normal(ensemble.mean(axis=1), np.cov(ensemble), members)
-            draws[ends == end] = rollout(step, readout, starts, steps)
+            draws[ends == end] = rollout(self.step(), Partial(leading, series[0]), starts, steps)
         return draws
 
-    def learn(self, runs: list[Array], rng: np.random.Generator, show: bool) -> Learned:
+    def learn(self, runs: list[Array], rng: Generator, show: bool) -> Learned:
         with progress("Fitting NbedDyn", 2, show) as bar:
             learned = self._fit_rule(join_runs(runs))
             learned["prior"] = rng.standard_normal((self.dim, FILTER_MEMBERS))
@@ -103,7 +112,7 @@ class Ring(Structure):
                 f"{self.dim} sites. Check `dim`. If it is right, pass a longer run or more sites."
             )
         if longest is not runs[-1]:
-            state = self.estimate(learned, runs[-1], len(runs[-1]) - 1)[0][0]
+            state = run_filter(learned, runs[-1], len(runs[-1]) - 1, attrgetter("mean"))[0]
         return learned | {"start": state}
 
     def _fit_rule(self, series: Array) -> Learned:
@@ -150,7 +159,7 @@ class Ring(Structure):
         }
         return learned | {"substeps": self._substeps(learned, series)}
 
-    def _test_size(self, learned: Learned, run: Array, rng: np.random.Generator) -> tuple:
+    def _test_size(self, learned: Learned, run: Array, rng: Generator) -> tuple:
         """Return whether one run supports `dim`, and the state at its end.
 
         The rule is local, so it fits at any size. A filter that recovers the hidden sites settles
@@ -175,21 +184,9 @@ class Ring(Structure):
         """The fewest that keep RK4's error below the rule's, on 32 states tiled from the data."""
         rows = fill_gaps(series)[np.linspace(0, len(series) - 1, 32).astype(int)]
         states = np.pad(rows, ((0, 0), (0, self.dim - rows.shape[1])), mode="wrap")
-        steps = (self.step(learned | {"substeps": count}) for count in SUBSTEPS)
+        steps = (rules.stepper(learned | {"substeps": count}) for count in SUBSTEPS)
         ends = np.array([rollout(step, Partial(identity), states, 1).ravel() for step in steps])
         return SUBSTEPS[np.argmax(np.std(ends - ends[-1], axis=1) < learned["model_error"])]
-
-    def step(self, learned: Learned) -> Partial:
-        return rules.stepper(learned)
-
-    def estimate(self, learned: Learned, series: Array, first: int) -> tuple[Array, Array]:
-        return run_filter(learned, series, first, attrgetter("mean", "spread"))
-
-    def launch(self, learned: Learned, series: Array, first: int) -> tuple[Partial, Partial, Array]:
-        """Forecast with an ensemble and read out its mean, which hedges where one run is lost."""
-        members = run_filter(learned, series, first, _forecast_members)
-        step = Partial(_step_members, self.step(learned))
-        return step, Partial(_mean_of_members), members.reshape(len(members), -1)
 
 
 def _likelier(first: Array, second: Array) -> bool:

@@ -1,4 +1,4 @@
-"""The vector field of a dense NbedDyn, one step along it, and the derivatives of that step.
+"""The vector field of NbedDyn, one step along it, and the derivatives of that step.
 
 Where many states are handled at once they lie along the last axis, so that the processor takes
 several in one instruction.
@@ -29,8 +29,18 @@ class Field(NamedTuple):
 
     weights: Any  # (dim, features)
     centers: Any  # (count, dim), of the radial basis functions
-    width: Any  # of those functions
-    reach: Any
+    width: Any = np.float64(4)  # of those functions, in standard deviations of the states
+    reach: Any = np.float64(np.inf)
+
+    @classmethod
+    def of(cls, learned: dict[str, Any]) -> "Field":
+        """The field of a fitted model. One that stores only its weights is purely quadratic."""
+        stored = {name: learned[name] for name in cls._fields if name in learned}
+        return cls(**{"centers": learned["weights"].T[:0]} | stored)
+
+    @property
+    def linear(self) -> bool:
+        return not self.weights[:, len(self.weights) + 1 :].any()
 
     def radial(self, states: Any) -> Any:
         """1 / (1 + r²), where r is the distance to each centre in widths: (centres, time)."""
@@ -40,10 +50,10 @@ class Field(NamedTuple):
         squares = xp.sum(c * c, axis=1, keepdims=True)
         return 1 / (xp.concat([1 + squares, xp.ones_like(squares), -2 * c], axis=1) @ lifted)
 
-    def features(self, states: Array) -> Array:
+    def features(self, states: Any) -> Any:
         """The quadratic terms and then the radial basis functions: (features, time)."""
-        terms = quadratic.terms(states, axis=0)
-        return np.concatenate([terms, self.radial(states)]) if len(self.centers) else terms
+        xp, terms = states.__array_namespace__(), quadratic.terms(states, axis=0)
+        return xp.concat([terms, self.radial(states)]) if len(self.centers) else terms
 
     def split_weights(self) -> tuple[Any, Any]:
         """The weights of the quadratic terms, and those of the radial basis functions."""
