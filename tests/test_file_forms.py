@@ -338,3 +338,11 @@ def test_a_formula_needs_its_stored_value(tmp_path):
             part = re.sub(rb"B2</f><v.*?</c>", b"B2</f><v>10</v></c>", old.read(name))
             new.writestr(name, part.replace(b'r="C3"', b'r="C3" t="str"'))
     assert_array_equal(load_series(tmp_path / "b.xlsx").values, [[5, 10], [3, NAN]])
+
+
+def test_a_separator_after_each_row_does_not_make_a_sample_of_the_header_0(read):
+    assert_allclose(read("0,\n" + lines("{},", 50.5 + X)).values[:, 0], 50.5 + X)
+
+
+def test_a_first_row_in_full_width_digits_is_no_header(read):
+    assert_allclose(read("１．５,２．５\n" + lines("{},{}", X, Y)).values, [[1.5, 2.5], *XY])

@@ -1,12 +1,18 @@
 """Dense NbedDyn on systems that the trapping family of quadratic ODEs does not hold."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tqdm import tqdm
 
 import evalkit as ek
 from evalkit.models.nbeddyn import trapping
+from evalkit.models.nbeddyn.dense.smoother import Prior
+from evalkit.models.nbeddyn.dense.starts import first_fit
+from evalkit.models.nbeddyn.dense.training import train
 from evalkit.models.nbeddyn.field import Field, step_all
 
 
@@ -82,3 +88,29 @@ def test_the_fit_and_the_forecasts_step_the_same_field():
     states = rng.standard_normal((4, 3))
     rates = (step_all(field, states, 1e-6, 1) - states) / 1e-6
     np.testing.assert_allclose(rates, [field.rate(state) for state in states], atol=1e-3)
+
+
+def test_the_laser_is_forecast_better_than_by_analogs(tmp_path):
+    data = ek.laser()
+    ek.NbedDyn(nonlinearity="rbf").fit(data.train).save(tmp_path / "model")
+    model = ek.load_model(tmp_path / "model")
+    assert "gain" in model.learned and model.certificate().holds
+    card = ek.evaluate(model, data, leads=[16], steps=0)
+    assert (card.by_lead["rmse"][[1, 4, 16]] < [3.6, 11, 15]).all()  # Analog: 3.6, 11 and 19
+    history = data.observed[:5000].copy()
+    history[-400:-300], history[-200:-100] = 1e4, np.nan
+    assert ek.rmse(data.observed[5000:5008], model.forecast(history, 8)) < 10
+
+
+def test_training_on_forecasts_mends_a_wrong_ode_through_gaps():
+    time = 0.5 * np.arange(400)
+    states = np.column_stack([np.cos(time), np.sin(time)])
+    seen = np.where(np.random.default_rng(0).random(states.shape) < 0.2, np.nan, states)
+    seen[200:260] = np.nan
+    fit = first_fit(seen, states, 0.5, Prior(0.05, 0.05), centers=5)
+    fit = replace(fit, field=fit.field._replace(weights=0.97 * fit.field.weights))
+    trained = train(fit, 400, np.random.default_rng(0), tqdm(disable=True))
+    before, after = (
+        ek.rmse(states[8:], step_all(each.field, states[:-8], 4, 8)) for each in (fit, trained)
+    )
+    assert after < before / 4 and trained.gain.shape == (2, 2)

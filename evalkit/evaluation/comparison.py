@@ -236,8 +236,7 @@ class Comparison(Table):
     def _export(self, form: str, path: Any, options: dict[str, Any]) -> Any:
         if options or not self._unaltered() or hasattr(path, "write"):
             return getattr(pd.DataFrame(self), form)(path, **options)
-        errors = self._errors()
-        best = np.pad(((errors == errors.min()) & (errors < DIVERGED)), ((0, 0), (0, 1)))
+        best = np.pad(display.least(self._errors()), ((0, 0), (0, 1)))  # and the valid time
         text = getattr(display, form)(self.accuracy(self.metric, intervals=False), best)
         return text if path is None else Path(path).write_text(text, encoding="utf-8") and None
 

@@ -69,6 +69,16 @@ def number(value: float, digits: int = 3) -> str:
     return f"{float(f'{value:.{digits}g}'):g}" if plain else f"{value:.1e}"
 
 
+def plural(unit: str) -> str:
+    """Months for a month. A symbol such as ms stays as it is."""
+    return unit if len(unit) <= 2 or unit.endswith("s") else f"{unit}s"
+
+
+def least(errors: pd.DataFrame) -> pd.DataFrame:
+    """Which cells hold the least error of their column, unless even that one has diverged."""
+    return (errors == errors.min()) & (errors < DIVERGED)
+
+
 def estimate(metric: str, value: float, low: float, high: float) -> str:
     """A score, and its interval in brackets."""
     # An R² near 1 says something only by how far it falls short.

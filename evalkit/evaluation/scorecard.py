@@ -10,7 +10,7 @@ import pandas as pd
 from evalkit._checks import Array, check_int
 from evalkit.evaluation import skill, uncertainty
 from evalkit.evaluation.adapters import Adapter
-from evalkit.evaluation.display import METRICS, Shown, estimate, number
+from evalkit.evaluation.display import METRICS, Shown, estimate, number, plural
 from evalkit.evaluation.forecasts import Forecasts
 from evalkit.metrics.ensemble import ensemble_scores, rank_histogram
 from evalkit.metrics.fidelity import DISTANCES
@@ -234,9 +234,8 @@ class Scorecard(Shown):
         return text
 
     def _valid_time_text(self) -> dict[str, str]:
-        unit, bound = self.data.unit, "" if self.valid_time_reached else "> "
-        if self.valid_time != 1 and len(unit) > 2 and not unit.endswith("s"):
-            unit += "s"
+        unit = self.data.unit if self.valid_time == 1 else plural(self.data.unit)
+        bound = "" if self.valid_time_reached else "> "
         return {"valid time": f"{bound}{number(self.valid_time)} {unit}".strip()}
 
     def _long_run_text(self) -> dict[str, str]:

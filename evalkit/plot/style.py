@@ -15,6 +15,7 @@ from matplotlib import ticker
 
 from evalkit._checks import Array, check_int, listed
 from evalkit.evaluation.comparison import Comparison
+from evalkit.evaluation.display import plural
 from evalkit.evaluation.scorecard import Scorecard
 from evalkit.series.data import Dataset
 
@@ -196,11 +197,6 @@ def variable(data: Dataset, column: int | str) -> tuple[int, str]:
         raise ValueError(f"There is no column {column!r}. Choose from {listed(names)}.")
     index = names.index(column) if isinstance(column, str) else column
     return index, text(data.label(check_int(index, "column", -len(names), len(names) - 1)))
-
-
-def plural(unit: str) -> str:
-    """Months for a month. A symbol such as ms stays as it is."""
-    return unit if len(unit) <= 2 or unit.endswith("s") else f"{unit}s"
 
 
 def duration(time: float, data: Dataset) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evalkit.evaluation.display import DIVERGED, METRICS, number, to_csv, to_latex
+from evalkit.evaluation.display import DIVERGED, METRICS, least, number, to_csv, to_latex
 from evalkit.plot import style
 from evalkit.report.content import REFERENCE, tables
 from evalkit.report.output import with_page
@@ -110,7 +110,7 @@ def _as_text(
         label += f" ({lost} of {rows['run'].nunique()} runs failed)"
     cells = cells.dropna(axis=1, how="all").fillna("").rename_axis(label.strip() or None)
     errors = scored.filter(like="rmse")
-    best = ((errors == errors.min()) & (errors < DIVERGED)).reindex_like(cells).eq(True)
+    best = least(errors).reindex_like(cells).eq(True)
     return cells.rename(columns=titles), best
 
 

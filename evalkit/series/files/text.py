@@ -48,7 +48,7 @@ def read_text(text: str, decimal: str | None, separator: str = "") -> Table:
     if at is not None:
         start = next(i for i in range(at + 1, start + 1) if is_data(lines[i], 1))
         above = lines[at:start]  # the header and what follows it may be repeated among the rows
-    elif _is_numbered(top, start + 1):
+    elif _is_numbered([row[: layout.filled] for row in top], start + 1):
         start += 1
         notes.append(f"line {start} taken as a header that numbers the columns")
     body = lines[start:stop]
@@ -92,6 +92,7 @@ class _Layout:
         columns = zip(*(row for row in rows if len(row) == self.width), strict=True)
         fullest = sorted(enumerate(columns), key=lambda item: item[1].count(""))
         self.numeric = [position for position, column in fullest if _holds_values(column)]
+        self.filled = 1 + max((at for at, column in fullest if any(column)), default=0)  # columns
         cells = [cell for _, column in fullest for cell in column]
         self.decimal = decimal or decimal_mark(cells)
         points = [c for c in cells if "." in c and patterns.AMBIGUOUS_NUMBER.fullmatch(c)]
