@@ -34,6 +34,7 @@ EXACT_FACTORS = 3, 30  # what an exact fit leaves is mostly its own error, so th
 CAUTIOUS = 0.1  # an observation weight at which a filter follows the data, even with a rough ODE
 LINEAR_LATENTS = 3  # a cycle takes one, and the others serve a second cycle
 UPDATES_PER_ITERATION = 30  # of Adam, where an ODE is trained on its forecasts
+ROUNDS = 2  # of such training on the whole series; each starts from freshly filtered states
 MIN_NOISE = 0.002  # of the ODE, over the data's; with less, a filter trusts the weights too much
 EXACT = 1e-6  # standard deviations; a smaller misfit leaves nothing for another form to gain
 LAGS, BOX_PIERCE = range(1, 11), 30  # of the test for white noise, and its limit at the 0.1% level
@@ -89,7 +90,8 @@ class Search:
         series, last = liveliest(self.series, MAX_ENTRIES // size), held.fit.observation_weight
         fit = _extended(held.fit, series, self.h)
         if fit.gain is not None:
-            fit = self._trained(fit, self.rng)
+            for _ in range(ROUNDS):
+                fit = self._trained(fit, self.rng)
         else:
             weights = np.unique(np.geomspace(max(CAUTIOUS, last), last, 4))[::-1]
             fit = self._polished(self._anneal(fit, weights))

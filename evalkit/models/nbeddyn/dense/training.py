@@ -28,7 +28,7 @@ NUDGE = 0.2  # of each example's first state, so that the filter learns to find 
 SMOOTHING = 1e-5  # the prior's share in the metric of the steps, where the states say nothing
 FAR = 15  # standard deviations; the field is frozen beyond, so that no example overflows
 MIN_ERROR, MAX_ERROR = 0.01, 4  # standard deviations, between which errors are told apart
-MAX_SLOPE = 0.3  # of the loss by one example's state; ten times that of a typical example
+MAX_SLOPE = 1.0  # of the loss by one example's state; less would mute the rare events too
 ADAM = optax.chain(optax.clip_by_global_norm(1), optax.scale_by_adam(b2=0.99))
 
 
