@@ -210,3 +210,11 @@ def test_a_90_percent_band_holds_the_clean_truth(noisy_model):
         inside.append((low <= truth) & (truth <= high))
     coverage = np.mean(inside, axis=(0, 1, 3))
     assert 0.85 < coverage.mean() < 0.95 and abs(coverage - 0.9).max() < 0.1
+
+
+def test_coarse_samples_are_fitted_exactly_too():
+    system = ek.Lorenz63(dt=0.1, substeps=1000)
+    x = system.simulate(system.start, 1200)[:, :1]
+    model = ek.NbedDyn().fit(x[:1000], dt=0.1)
+    assert model.description == "quadratic ODE in 3 variables" and not model.fit_warning
+    assert ek.rmse(x[1000:], model.forecast_each(x[:-1], 999, 1)[:, 0]) < 1e-7

@@ -27,3 +27,11 @@ def test_trends_and_random_walks_get_a_half_life_that_fits_the_record():
 def test_the_noise_ceiling_is_the_noise_on_a_smooth_signal():
     noise = 0.01 * np.random.default_rng(0).normal(size=(5000, 1))
     assert noise_ceiling(np.sin(np.arange(5000) / 9)[:, None] + noise) == pytest.approx(0.01, 0.1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_gaps_do_not_lower_the_noise_ceiling(seed):
+    rng = np.random.default_rng(seed)
+    series = np.sin(np.arange(512) / 20) + 0.01 * rng.standard_normal(512)
+    series[rng.random(512) < 0.2] = np.nan
+    assert noise_ceiling(series[:, None]) == pytest.approx(0.01, rel=0.25)

@@ -60,7 +60,8 @@ def noise_from_differences(series: Array, order: int) -> float:
     """
     sizes = np.abs(np.diff(series, order, axis=0))
     gain = 0.6745 * math.sqrt(math.comb(2 * order, order))  # the median size for unit noise
-    return float(np.nanmedian(sizes) / gain) if np.isfinite(sizes).sum() > 10 else math.nan
+    enough = np.isfinite(sizes).sum() > max(10, np.isfinite(series).sum() / 4)
+    return float(np.nanmedian(sizes) / gain) if enough else math.nan
 
 
 def noise_ceiling(series: Array) -> float:

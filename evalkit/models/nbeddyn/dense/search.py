@@ -39,9 +39,10 @@ MIN_NOISE = 0.002  # of the ODE, over the data's; with less, a filter trusts the
 EXACT = 1e-6  # standard deviations; a smaller misfit leaves nothing for another form to gain
 LAGS, BOX_PIERCE = range(1, 11), 30  # of the test for white noise, and its limit at the 0.1% level
 COARSE_ERROR = 1e-3  # standard deviations that a brief fit's rough integrator leaves on clean data
-TIE = 1.1  # one-step errors within this factor count as equal
+TIE = 1.1  # errors within this factor count as equal
 FAULTY = 1.3  # a rival whose free run fails must forecast this much better to win
-MAX_SUBSTEPS, ROUNDING = 256, 1e-13  # the integrator need not err less than rounding does
+BRIEF_SUBSTEPS, ANNEALING_SUBSTEPS, MAX_SUBSTEPS = 4, 16, 256  # at most, in each stage
+ROUNDING = 1e-13  # standard deviations; the integrator need not err less
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,7 @@ class Search:
         if astray and radial and stride == 1 and FAULTY * best.score < linear.score:
             likeliest = sorted(radial, key=lambda fit: fit.innovation)[:2]
             rivals += map(judged, _side_by_side(self._trained, likeliest, self.rng.spawn(2)))
-        faulty = [bool(judging.free_run_fault(each, searched)) for each in rivals]
-        held = rivals[np.argmin([each.score for each in rivals] * np.where(faulty, FAULTY, 1))]
+        held = min(rivals, key=lambda each: each.score * _handicap(each, searched))
         if self.nonlinearity != "rbf" and linear.score < held.score:
             return linear, linear_candidate(self.series, self.series, linear_dim, self.h)
         return held, self._finished(held)
@@ -118,7 +118,7 @@ class Search:
             # The trapping family has fewer flat valleys, so it helps an unbounded fit too.
             if forced or (not larger and _at_noise(best)):
                 trapped = self._briefly(_trapped(best))
-                if forced or trapped.innovation < TIE * best.innovation + EXACT:
+                if forced or trapped.innovation < FAULTY * best.innovation + EXACT:
                     yield self._anneal(_extended(trapped, part, h), WEIGHTS[2:])
             if not forced:
                 yield self._anneal(_extended(best, part, h), WEIGHTS[2:])
@@ -153,7 +153,7 @@ class Search:
 
     def _briefly(self, fit: Fit) -> Fit:
         for weight in BRIEF_WEIGHTS:
-            fit = _resolved(replace(fit, observation_weight=weight), 4)
+            fit = _resolved(replace(fit, observation_weight=weight), BRIEF_SUBSTEPS)
             fit = refine(fit, self.iterations // 3 + 1, 0.01)
         self.bar.update()
         return fit
@@ -163,7 +163,8 @@ class Search:
         fits, costly = [], len(fit.field.centers) > 0
         rounds, tolerance = self.iterations // (5 if costly else 2) + 1, 0.04 if costly else 0.01
         for weight in weights:
-            fit = refine(_resolved(replace(fit, observation_weight=weight), 8), rounds, tolerance)
+            fit = _resolved(replace(fit, observation_weight=weight), ANNEALING_SUBSTEPS)
+            fit = refine(fit, rounds, tolerance)
             fits.append(fit)
             self.bar.update()
             if fit.misfit < EXACT or not fit.innovation < TIE * min(f.innovation for f in fits):
@@ -190,6 +191,12 @@ def _side_by_side(job: Callable[..., Any], *arguments: Sequence[Any]) -> list[An
     """Run two jobs at a time. Most of their time is spent outside Python."""
     with ThreadPoolExecutor(2, initializer=partial(np.seterr, all="ignore")) as pool:
         return list(pool.map(job, *arguments))
+
+
+def _handicap(rival: Candidate, series: Array) -> float:
+    """A tie goes to the paper's form, and a rival whose free run fails must be clearly better."""
+    form = TIE if rival.fit.parameters is None else 1
+    return form * (FAULTY if judging.free_run_fault(rival, series) else 1)
 
 
 def _at_noise(fit: Fit) -> bool:

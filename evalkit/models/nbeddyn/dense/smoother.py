@@ -6,6 +6,7 @@ minimises their squares, plus a prior on the weights. Each state meets only its 
 so the cost of an iteration is linear in the length of the series.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,6 +26,7 @@ from evalkit.series.neighbours import subsample
 from evalkit.series.statistics import gap_lengths
 
 LONGEST_STEP = 1.0  # of RK4: about a twelfth of a period
+DERIVATIVE_STEP = 0.125  # of RK4 for the derivatives; with rougher ones an exact fit stalls
 LONGEST_GAP = 6.0  # that the ODE bridges; across a longer one, chaos leaves no clue to the states
 REACH = 0.03  # how far the first state of a stretch may move at the cost of one typical residual
 PASSES, WORTHWHILE = 3, 0.97  # a step is solved so often, while it leaves at most this of the cost
@@ -127,7 +129,7 @@ def longest_gap(h: float) -> int:
 
 
 def fewest_substeps(h: float) -> int:
-    return int(np.ceil(h / LONGEST_STEP))
+    return math.ceil(h / LONGEST_STEP)
 
 
 def refine(fit: Fit, iterations: int, tolerance: float) -> Fit:
@@ -175,7 +177,7 @@ class Linearization:
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
         (time, dim), n = fit.states.shape, fit.observed.shape[1]
-        substeps = min(fit.substeps, 2 * fewest_substeps(fit.h))  # derivatives may be rough
+        substeps = min(fit.substeps, 1 + math.ceil(fit.h / DERIVATIVE_STEP))
         derivatives = linearize(fit.field, fit.states, fit.h, substeps)
         self.by_state, self.by_rate, self.features = derivatives
         self.by_state[~fit.linked[:, 0]] = self.by_rate[~fit.linked[:, 0]] = 0
