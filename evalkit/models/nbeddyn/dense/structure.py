@@ -1,5 +1,6 @@
 """The dense structure: every variable may act on every other. Its limits, fit and filter."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,7 +24,7 @@ from evalkit.series.statistics import join_runs, noise_ceiling
 MAX_DIM, MIN_SAMPLES, VALUES_PER_WEIGHT = 8, 50, 2
 NONLINEARITIES = ("auto", "quadratic", "rbf")
 SPARE_DECAY = 2.0  # of a latent that is not needed: about the fastest that RK4 follows
-STAGES = 44  # of annealing in a whole search, at most; the progress bar counts them
+STAGES = 52  # of annealing and training in a whole search, at most; the progress bar counts them
 # Estimated weights make the ODE err by about the data's noise times sqrt(weights / observations)
 # per unit time. Ensembles add this much of that; it was calibrated on Lorenz-63.
 WEIGHT_NOISE = 0.75
@@ -139,12 +140,14 @@ def _with_spare_latents(field: Field, count: int) -> Learned:
     return field._replace(weights=weights, centers=centers)._asdict()
 
 
+def _coefficients(dim: int) -> int:
+    """The number of them in a quadratic ODE."""
+    return dim * math.comb(dim + 2, 2)
+
+
 def _largest_dim(series: Array, least: int) -> int:
     """The largest state that the series supports, which must have `least` variables or more."""
-    dims = np.arange(1, max(least, MAX_DIM) + 1)
-    weights = dims * (dims + 1) * (dims + 2) // 2  # of a quadratic ODE
-    needed = np.maximum(MIN_SAMPLES, VALUES_PER_WEIGHT * weights // series.shape[1])
-    known, count = np.sum(~np.isnan(series), axis=0).min(), weights[least - 1]
+    count, known = _coefficients(least), np.sum(~np.isnan(series), axis=0).min()
     if least > MAX_DIM:
         raise ValueError(
             f"A dense NbedDyn with dim={least} has {count:,} coefficients, too many to fit. "
@@ -155,9 +158,11 @@ def _largest_dim(series: Array, least: int) -> int:
             f"The series is too long: with dim={least}, the limit is {longest:,} samples. "
             "Pass a part of it, or lower dim."
         )
-    if known < needed[least - 1]:
+    values = [VALUES_PER_WEIGHT * _coefficients(dim) for dim in range(least, MAX_DIM + 1)]
+    needed = np.maximum(MIN_SAMPLES, np.array(values) // series.shape[1])
+    if known < needed[0]:
         raise ValueError(
             f"The training series is too short: it has {known} samples, and the {count} "
-            f"coefficients of dim={least} need {needed[least - 1]}. Pass more, or lower dim."
+            f"coefficients of dim={least} need {needed[0]}. Pass a longer series, or lower dim."
         )
-    return int(np.sum(needed <= known))
+    return least + int(np.sum(needed[1:] <= known))
