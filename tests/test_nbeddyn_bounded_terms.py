@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 import evalkit as ek
 from evalkit.models.nbeddyn import trapping
+from evalkit.models.nbeddyn.dense.kalman import StateSpace, recent_past
 from evalkit.models.nbeddyn.dense.smoother import Prior
 from evalkit.models.nbeddyn.dense.starts import first_fit
 from evalkit.models.nbeddyn.dense.training import train
@@ -114,3 +115,17 @@ def test_training_on_forecasts_mends_a_wrong_ode_through_gaps():
         ek.rmse(states[8:], step_all(each.field, states[:-8], 4, 8)) for each in (fit, trained)
     )
     assert after < before / 4 and trained.gain.shape == (2, 2)
+
+
+def test_a_tiny_error_on_exact_data_does_not_restart_the_filter_from_a_false_analog():
+    time = 0.3 * np.arange(300)
+    circle = Field.of({"weights": np.array([[0.0, 0, -1, 0, 0, 0], [0, 1, 0, 0, 0, 0]])})
+    misleading = np.hstack([np.zeros((1, 6)), [[3.0, 3.0]]])
+    model = StateSpace(circle, 0.3, 50, 1e-20 * np.eye(2), np.array([1e-20]))
+    seen = np.cos(time)[:, None]
+    seen[200] += 1e-7
+    start = model.filter(seen).states
+    model = model._replace(
+        library=np.vstack([misleading, np.c_[recent_past(seen, 0.3), start][:9]])
+    )
+    assert abs(model.filter(seen).states[150:, 1] - np.sin(time[150:])).max() < 1e-4

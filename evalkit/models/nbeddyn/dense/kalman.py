@@ -15,6 +15,7 @@ from evalkit.models.nbeddyn.field import Field
 
 SURPRISE = 36.0  # a squared innovation of this many variances means that the filter is lost
 ASTRAY = 0.5  # standard deviations from its analog's state, at which a surprised filter restarts
+HARMLESS = 1e-4  # standard deviations; on exact data, errors of this size are no cause to restart
 ANALOG_VARIANCE = 0.01  # of each entry of the state, after such a restart
 LAGS = 6  # by which analogs are matched; they span about half a period
 CURVATURE = 1e-3  # the variance that linearising leaves out, over the state's variance squared
@@ -85,7 +86,8 @@ def _assimilate(step: Partial, rough: Partial, model: StateSpace, belief: tuple,
     # Away from the training states the field is a guess, and may never lead the filter back.
     astray = jnp.mean((state - analog) ** 2) > ASTRAY**2
     # A trained gain mostly does, so it gives up only if the mean would have forecast better.
-    astray &= jnp.max(innovation**2 / (SURPRISE * data_noise if model.gain is None else 1)) > 1
+    tolerated = SURPRISE * (data_noise + HARMLESS**2) if model.gain is None else 1
+    astray &= jnp.any(innovation**2 > tolerated)
     state = jnp.where(astray, analog, state)
     covariance = jnp.where(astray, ANALOG_VARIANCE * eye, covariance)
     for j in range(n):

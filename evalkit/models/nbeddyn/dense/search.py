@@ -118,7 +118,7 @@ class Search:
             # The trapping family has fewer flat valleys, so it helps an unbounded fit too.
             if forced or (not larger and _at_noise(best)):
                 trapped = self._briefly(_trapped(best))
-                if forced or trapped.innovation < FAULTY * best.innovation + EXACT:
+                if forced or trapped.innovation < FAULTY * best.innovation + COARSE_ERROR:
                     yield self._anneal(_extended(trapped, part, h), WEIGHTS[2:])
             if not forced:
                 yield self._anneal(_extended(best, part, h), WEIGHTS[2:])
