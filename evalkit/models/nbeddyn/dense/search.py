@@ -67,7 +67,8 @@ class Search:
         for fit in self._quadratic_fits(part, h):
             rivals.append(judged(fit))
             if _is_exact(rivals[-1]):
-                return rivals[-1], self._finished(rivals[-1])
+                held = _winner(rivals, searched)
+                return held, self._finished(held)
         guesses = self._radial_guesses(part, h, [each.fit for each in rivals])
         radial = _side_by_side(partial(self._radial_fit, part, h), guesses)
         rivals += _side_by_side(judged, radial)
@@ -79,7 +80,7 @@ class Search:
         if astray and radial and stride == 1 and FAULTY * best.score < linear.score:
             likeliest = sorted(radial, key=lambda fit: fit.innovation)[:2]
             rivals += map(judged, _side_by_side(self._trained, likeliest, self.rng.spawn(2)))
-        held = min(rivals, key=lambda each: each.score * _handicap(each, searched))
+        held = _winner(rivals, searched)
         if self.nonlinearity != "rbf" and linear.score < held.score:
             return linear, linear_candidate(self.series, self.series, linear_dim, self.h)
         return held, self._finished(held)
@@ -116,7 +117,7 @@ class Search:
         for larger, dim in enumerate(sizes * (self.nonlinearity != "rbf")):
             best = self._best_start(window, dim, h * stride, self.starts // (1 + larger))
             # The trapping family has fewer flat valleys, so it helps an unbounded fit too.
-            if forced or (not larger and _at_noise(best)):
+            if forced or not larger:
                 trapped = self._briefly(_trapped(best))
                 if forced or trapped.innovation < FAULTY * best.innovation + COARSE_ERROR:
                     yield self._anneal(_extended(trapped, part, h), WEIGHTS[2:])
@@ -193,10 +194,14 @@ def _side_by_side(job: Callable[..., Any], *arguments: Sequence[Any]) -> list[An
         return list(pool.map(job, *arguments))
 
 
-def _handicap(rival: Candidate, series: Array) -> float:
+def _winner(rivals: list[Candidate], series: Array) -> Candidate:
     """A tie goes to the paper's form, and a rival whose free run fails must be clearly better."""
-    form = TIE if rival.fit.parameters is None else 1
-    return form * (FAULTY if judging.free_run_fault(rival, series) else 1)
+
+    def handicapped(rival: Candidate) -> float:
+        score = rival.score * (TIE if rival.fit.parameters is None else 1)
+        return score * (FAULTY if judging.free_run_fault(rival, series) else 1)
+
+    return min(rivals, key=handicapped) if len(rivals) > 1 else rivals[0]
 
 
 def _at_noise(fit: Fit) -> bool:
