@@ -143,7 +143,9 @@ def forecast(cards: Cards) -> Explorer:
     )
 
 
-def attractor(trajectories: dict[str, ArrayLike], labels: list[str] | None = None) -> Explorer:
+def attractor(
+    trajectories: dict[str, ArrayLike], labels: list[str] | None = None, angle: int = -60
+) -> Explorer:
     """Turn one or more attractors.
 
     Parameters
@@ -152,6 +154,8 @@ def attractor(trajectories: dict[str, ArrayLike], labels: list[str] | None = Non
         A title and a trajectory for each panel.
     labels : list of str, optional
         For each panel, the names of its three axes, with spaces between.
+    angle : int, default -60
+        The direction from which they are first seen, in degrees.
 
     Returns
     -------
@@ -165,4 +169,4 @@ def attractor(trajectories: dict[str, ArrayLike], labels: list[str] | None = Non
     ['angle']
     """
     kept = {title: snapshot(path) for title, path in trajectories.items()}
-    return Explorer(lambda angle: plot.attractor(kept, angle, labels), angle=(-180, 180, 5, -60))
+    return Explorer(lambda angle: plot.attractor(kept, angle, labels), angle=(-180, 180, 5, angle))
