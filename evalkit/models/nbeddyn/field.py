@@ -24,7 +24,7 @@ class Field(NamedTuple):
 
     From there to twice as far, the field fades into a decay towards the nearest centres, or towards
     the origin if there are none. So with a finite reach it is linear decay plus a bounded term.
-    With no centres and an infinite reach, it is the linear-quadratic field.
+    With no centres and an infinite reach, or None, it is the linear-quadratic field.
     """
 
     weights: Any  # (dim, features)
@@ -75,6 +75,8 @@ class Field(NamedTuple):
         """du/dt at one state, in NumPy or JAX."""
         (polynomial, radial), home = self.split_weights(), 0.0
         rate, square = quadratic.polynomial(polynomial.T, state), state @ state
+        if self.reach is None:
+            return rate
         if len(self.centers):
             values = self.radial(state)
             shares = (values / values.max()) ** SHARPNESS
@@ -85,7 +87,8 @@ class Field(NamedTuple):
 
     def step(self, h: float, substeps: int) -> Partial:
         """The JAX function from a state to the state a time `h` later."""
-        return Partial(_step, self, float(h), int(substeps))
+        plain = np.isinf(self.reach) and not len(self.centers)  # its fading need not be compiled
+        return Partial(_step, self._replace(reach=None) if plain else self, float(h), int(substeps))
 
     def split(self) -> tuple[Array, Array]:
         """Quadratic weights, and a bound on each entry of what the field adds to them."""
@@ -111,8 +114,7 @@ def _step(field: Field, h: jax.Array, substeps: jax.Array, state: jax.Array) -> 
     # With no fading, the Jacobian grows with the state, and so must the number of sub-steps. This
     # bound on its norm is a generous one, and RK4 is stable up to 2.8, so half of it will do.
     norm = size(weights[:, 1 : dim + 1]) + 2 * size(weights[:, dim + 1 :]) * size(state)
-    norm = jnp.where(jnp.isinf(field.reach) & (len(field.centers) == 0), norm / 2, 0)
-    return advance(Partial(_rate, field), state, h, substeps, norm)
+    return advance(Partial(_rate, field), state, h, substeps, norm / 2 * (field.reach is None))
 
 
 def farthest_points(states: Array, count: int) -> Array:
