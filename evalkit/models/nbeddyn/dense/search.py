@@ -222,7 +222,7 @@ def _is_exact(rival: Candidate) -> bool:
 def _extended(fit: Fit, series: Array, h: float) -> Fit:
     """The same ODE on other samples, with the states that a cautious filter finds in them."""
     substeps = max(fewest_substeps(h), round(_resolved(fit, MAX_SUBSTEPS).substeps * h / fit.h))
-    model = state_space(fit, max(CAUTIOUS, fit.observation_weight), fading=True)
+    model = state_space(fit, max(CAUTIOUS, fit.observation_weight), fit.parameters is None)
     states = model._replace(h=h, substeps=substeps).filter(series).states
     damping = min(Fit.damping, fit.misfit**2)
     new = replace(fit, observed=series, h=h, substeps=substeps, states=states, damping=damping)
