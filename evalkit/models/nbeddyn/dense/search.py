@@ -41,6 +41,7 @@ LAGS, BOX_PIERCE = range(1, 11), 30  # of the test for white noise, and its limi
 COARSE_ERROR = 1e-3  # standard deviations that a brief fit's rough integrator leaves on clean data
 TIE = 1.1  # errors within this factor count as equal
 FAULTY = 1.3  # a rival whose free run fails must forecast this much better to win
+MAX_RADIUS = 100  # standard deviations; in a wider trapping ball, far starts barely come back
 BRIEF_SUBSTEPS, ANNEALING_SUBSTEPS, MAX_SUBSTEPS = 4, 16, 256  # at most, in each stage
 ROUNDING = 1e-13  # standard deviations; the integrator need not err less
 
@@ -198,8 +199,13 @@ def _winner(rivals: list[Candidate], series: Array) -> Candidate:
     """A tie goes to the paper's form, and a rival whose free run fails must be clearly better."""
 
     def handicapped(rival: Candidate) -> float:
-        score = rival.score * (TIE if rival.fit.parameters is None else 1)
-        return score * (FAULTY if judging.free_run_fault(rival, series) else 1)
+        score = rival.score * (FAULTY if judging.free_run_fault(rival, series) else 1)
+        if rival.fit.parameters is None:
+            return TIE * score
+        weights = rival.fit.field.weights
+        metric, center = trapping.metric_and_center(rival.fit.parameters, len(weights))
+        proof = trapping.certify(weights, metric, trapping.tighten(weights, metric, center))
+        return score * (FAULTY if proof.radius > MAX_RADIUS else 1)
 
     return min(rivals, key=handicapped) if len(rivals) > 1 else rivals[0]
 
